@@ -1,0 +1,1 @@
+"""Hashes, atomic writes, named random streams and run manifests."""

@@ -1,0 +1,55 @@
+"""Stored JSON records and array bundles: byte-stable, and versioned where they outlive a run."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from controlarm.errors import UserError
+from controlarm.provenance.atomic import write_bytes
+
+
+def json_bytes(value: object, indent: int | None = 2) -> bytes:
+    return (json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def write_json(path: Path, value: object, indent: int | None = 2) -> None:
+    write_bytes(path, json_bytes(value, indent))
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged, or is not JSON ({error}); restore it or make it again") from error
+
+
+def read_record(path: Path, version: int) -> dict[str, Any]:
+    """Read a JSON object whose `format_version` must be `version`, and return its other fields."""
+    record = read_json(path)
+    found = record.pop("format_version", None) if isinstance(record, dict) else None
+    if found is None:
+        raise UserError(f"{path} has no format_version, so controlarm did not write it; restore it or make it again")
+    if found != version:
+        raise UserError(f"{path} has format version {found} and this controlarm reads {version}; upgrade controlarm")
+    return dict(record)
+
+
+def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
+    buffer = io.BytesIO()
+    named: dict[str, Any] = dict(arrays)
+    np.savez(buffer, allow_pickle=False, **named)
+    return buffer.getvalue()
+
+
+def read_npz(path: Path) -> dict[str, NDArray[Any]]:
+    try:
+        with np.load(path, allow_pickle=False) as bundle:
+            return dict(bundle)
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise UserError(f"{path} is damaged ({error}); restore it or make it again") from error

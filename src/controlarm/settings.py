@@ -1,0 +1,58 @@
+"""Settings files: YAML in, checked and frozen models out."""
+
+import difflib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from controlarm.errors import UserError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """Base of every settings model. A misspelt key is an error, never a silent default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def parse_settings(values: Any, model: type[Model], origin: object) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            key = ".".join(map(str, fault["loc"])) or "the file"
+            if fault["type"] == "extra_forbidden":
+                near = difflib.get_close_matches(str(fault["loc"][-1]), _keys_of(model), n=1)
+                faults.append(f"{key} is not a setting" + (f" (did you mean {near[0]}?)" if near else ""))
+            else:
+                faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}")
+        raise UserError(f"{origin}: {'; '.join(faults)}") from error
+
+
+def load_settings(path: Path, model: type[Model]) -> Model:
+    return parse_settings(read_yaml(path), model, path)
+
+
+def named_file(folder: Path, name: str) -> Path:
+    """The settings file NAME.yaml of a folder such as conf/source."""
+    path = folder / f"{name}.yaml"
+    if not path.is_file():
+        known = ", ".join(sorted(file.stem for file in folder.glob("*.yaml"))) or "none"
+        raise UserError(f"there is no {folder.name} named {name!r} in {folder}; choose from: {known}")
+    return path
+
+
+def _keys_of(model: type[BaseModel]) -> list[str]:
+    schema = model.model_json_schema()
+    return [key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", {})]
