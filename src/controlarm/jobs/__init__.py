@@ -1,0 +1,1 @@
+"""Many resumable jobs, on local processes or Dask."""

@@ -1,0 +1,118 @@
+"""What a machine offers: how many jobs at once, on which devices, and what kind of platform each is."""
+
+import ctypes
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from controlarm.errors import UserError
+from controlarm.jobs.execution import Execution
+
+BYTES_A_JOB = 2 * 10**9
+GPU_BYTES_A_JOB = 4 * 10**9
+JOBS_A_GPU = 4  # a fit alternates between the GPU and a core, so one fit leaves the GPU partly idle
+LIBRARIES = ("torch", "numpy", "scipy", "numba")
+CGROUPS = Path("/sys/fs/cgroup")
+OWN_CGROUP = Path("/proc/self/cgroup")
+LIST_GPUS = """
+import json, torch
+found = map(torch.cuda.get_device_properties, range(torch.cuda.device_count() if torch.cuda.is_available() else 0))
+print(json.dumps([[gpu.name, gpu.total_memory] for gpu in found]))
+"""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int
+    name: str
+    memory: int
+
+
+@dataclass(frozen=True)
+class Place:
+    """Room for one job at a time. `platform` is all that can change the bytes of a result between machines."""
+
+    gpu: int | None
+    platform: dict[str, Any]
+
+
+def places(execution: Execution, cores: int | None = None, memory: int | None = None) -> list[Place]:
+    """This machine's places. `cores` and `memory` are the share of a Dask worker, where it is not the whole."""
+    gpus = _chosen_gpus(execution.device)
+    count = min((cores or usable_cores()) // execution.threads, (memory or usable_memory()) // BYTES_A_JOB)
+    if gpus:
+        count = min(count, len(gpus) * min(JOBS_A_GPU, *(gpu.memory // GPU_BYTES_A_JOB for gpu in gpus)))
+    count = execution.workers or max(count, 1)
+    processor = _processor()
+    common = {"processor": processor, "threads": execution.threads} | {name: _version(name) for name in LIBRARIES}
+    kinds = [Place(gpu.index, {"device": gpu.name} | common) for gpu in gpus]
+    return list(islice(cycle(kinds or [Place(None, {"device": f"CPU {processor}"} | common)]), count))
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quotas = [-(-int(quota) // int(period)) for quota, period in _cgroup_limits("cpu.max")]
+    return min([cores, *quotas])
+
+
+def usable_memory() -> int:
+    limits = [*_cgroup_limits("memory.max"), *_cgroup_limits("memory/memory.limit_in_bytes")]
+    return min([int(psutil.virtual_memory().available), *(int(limit) for (limit,) in limits)])
+
+
+def find_gpus() -> list[Gpu]:
+    """Ask torch, in a process of its own so that the caller neither imports it nor holds a CUDA context."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return []
+    answer = subprocess.run([sys.executable, "-c", LIST_GPUS], capture_output=True, text=True)
+    if answer.returncode:
+        cause = answer.stderr.strip().rpartition("\n")[2]
+        raise UserError(f"torch cannot list the GPUs ({cause}); mend that, or set CONTROLARM_DEVICE=cpu")
+    return [Gpu(index, *gpu) for index, gpu in enumerate(json.loads(answer.stdout.splitlines()[-1]))]
+
+
+def _chosen_gpus(device: str) -> list[Gpu]:
+    if device == "cpu":
+        return []
+    found = find_gpus()
+    number = device.partition(":")[2]
+    chosen = [gpu for gpu in found if not number or gpu.index == int(number)]
+    if not chosen and device != "auto":
+        raise UserError(
+            f"CONTROLARM_DEVICE is {device}, but torch {_version('torch')} finds {len(found)} GPUs here; "
+            "unset it, or check the driver and that torch is a CUDA build"
+        )
+    return chosen
+
+
+def _cgroup_limits(name: str) -> Iterator[list[str]]:
+    """The limits that a container or a batch system has set on this process's control group or on its parents."""
+    own = re.search(r"^0::/(.*)$", OWN_CGROUP.read_text(), re.MULTILINE) if OWN_CGROUP.exists() else None
+    group = Path(own[1] if own else "")
+    for folder in (group, *group.parents):
+        file = CGROUPS / folder / name
+        if file.is_file() and (limit := file.read_text().split())[0] != "max":
+            yield limit
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"^model name\s*:\s*(.+)$", info.read_text(), re.MULTILINE) if info.exists() else None
+    return " ".join((model[1] if model else platform.processor() or platform.machine()).split())
+
+
+def _version(library: str) -> str | None:
+    return next((found.version for found in metadata.distributions(name=library)), None)
