@@ -1,0 +1,151 @@
+"""The default interval and test for a targeted arm against its random controls. docs/analysis.md gives the reasons."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from controlarm.errors import UserError
+from controlarm.provenance.streams import stream
+from controlarm.stats.arrays import Floats, finite_floats
+
+ALPHA = 0.05
+RELABELLINGS = 20_000
+TRIM = 0.2
+CHANCE_FACTOR = 3  # about the 95% point of F for 3 masks and 20 seeds
+P_VALUE_STEPS = 10**9
+
+PROCEDURE = (
+    "Mean within-seed difference between the targeted arm and its controls, with a two-sided 95% interval. On each "
+    "side, the seed part is the wider of the paired t interval and the inverted within-seed permutation test "
+    f"({RELABELLINGS:,} fixed relabellings, or all where there are fewer). The mask part is the between-mask standard "
+    "error times Student's t with masks - 1 degrees of freedom. The two add in quadrature. The p-value is the "
+    "smallest level at which this interval leaves out zero."
+)
+ASSUMPTIONS = (
+    "Fit seeds are independent, and control masks are independent draws from the sampler.",
+    "Apart from the effect and the masks' own shifts, the fits of one seed are exchangeable.",
+    "Mask shifts are roughly normal. With one mask, the interval holds for that mask only.",
+    "The encoders, the queries and the gallery are fixed.",
+)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Targeted minus control, with an interval that leaves out zero exactly when `p_value <= ALPHA`.
+
+    The bounds are infinite where there are too few fits for any outcome to be significant. `seed_interval` holds the
+    masks fixed. `mask_interval` is what the draw of masks adds, and is None with one mask.
+    """
+
+    estimate: float
+    low: float
+    high: float
+    p_value: float
+    seed_interval: tuple[float, float]
+    mask_interval: tuple[float, float] | None
+
+
+def paired_effect(targeted: Any, controls: Any) -> Effect:
+    """The mean over seeds of `targeted[seed] - mean(controls[seed, :])`, by the method that `PROCEDURE` states."""
+    differences = _differences(targeted, controls)
+    seeds, masks = differences.shape
+    estimate = float(differences.mean())
+    seed_error = float(differences.mean(axis=1).std(ddof=1)) / math.sqrt(seeds) if seeds > 1 else math.inf
+    mask_error = math.sqrt(_mask_variance(differences) / masks) if min(seeds, masks) > 1 else 0.0
+    shifts, unmoved = _tipping_shifts(differences)
+
+    def seed_reach(side: int, alpha: float) -> float:
+        """How far the interval reaches below (side -1) or above (side 1) the estimate, with the masks fixed."""
+        rank = int(alpha / 2 * (len(shifts) + unmoved)) - unmoved
+        if rank < 0 or seeds == 1:
+            return math.inf
+        permuted = estimate - shifts[rank] if side < 0 else shifts[-1 - rank] - estimate
+        return max(float(permuted), _student(seeds, alpha) * seed_error)
+
+    def mask_reach(alpha: float) -> float:
+        return _student(masks, alpha) * mask_error if mask_error else 0.0
+
+    def reach(side: int, alpha: float) -> float:
+        return math.hypot(seed_reach(side, alpha), mask_reach(alpha))
+
+    def leaves_out_zero(step: int) -> bool:
+        return reach(-1 if estimate > 0 else 1, step / P_VALUE_STEPS) < abs(estimate)
+
+    return Effect(
+        estimate=estimate,
+        low=estimate - reach(-1, ALPHA),
+        high=estimate + reach(1, ALPHA),
+        p_value=bisect_left(range(P_VALUE_STEPS), True, lo=1, key=leaves_out_zero) / P_VALUE_STEPS,
+        seed_interval=(estimate - seed_reach(-1, ALPHA), estimate + seed_reach(1, ALPHA)),
+        mask_interval=(estimate - mask_reach(ALPHA), estimate + mask_reach(ALPHA)) if min(seeds, masks) > 1 else None,
+    )
+
+
+def _differences(targeted: Any, controls: Any) -> Floats:
+    """Targeted minus control, by [seed, mask]."""
+    by_seed, by_mask = finite_floats(targeted, "targeted"), finite_floats(controls, "controls")
+    if by_seed.ndim != 1 or by_mask.ndim not in (1, 2) or len(by_mask) != len(by_seed) or not by_mask.size:
+        raise UserError(
+            f"targeted has shape {by_seed.shape} and controls {by_mask.shape}; "
+            "give them as [seed] and [seed, mask], with at least one seed and one mask"
+        )
+    return by_seed[:, None] - by_mask.reshape(len(by_seed), -1)
+
+
+def _student(count: int, alpha: float) -> float:
+    return -float(stdtrit(count - 1, alpha / 2))
+
+
+def _mask_variance(differences: Floats) -> float:
+    """The variance of the masks' own shifts: half the squared gap between two masks, less its sampling variance.
+
+    Plain means would read a few badly aligned fits as a difference between masks, and lose much power. So the gaps
+    are trimmed means, with Yuen's variance. Trimming is blind to a mask that makes bad fits more frequent, so the
+    plain estimate stands in where it is larger even after CHANCE_FACTOR times its sampling variance is taken off.
+    """
+    seeds, masks = differences.shape
+    first, second = np.nonzero(np.tri(masks, k=-1, dtype=bool))
+    gaps = np.sort(differences[:, first] - differences[:, second], axis=0)
+
+    def excess(cut: int, factor: int) -> float:
+        kept = gaps[cut : seeds - cut]
+        sampling = gaps.clip(kept[0], kept[-1]).var(axis=0) * seeds / (len(kept) * (len(kept) - 1))
+        return float((kept.mean(axis=0) ** 2 - factor * sampling).mean()) / 2
+
+    return max(excess(int(TRIM * seeds), 1), excess(0, CHANCE_FACTOR), 0.0)
+
+
+def _tipping_shifts(differences: Floats) -> tuple[Floats, int]:
+    """The permutation test, inverted for all effects at once.
+
+    A relabelling calls one fit of each seed the targeted one. With an effect d taken off the targeted scores, it beats
+    the true labels exactly when d exceeds the mean difference over the seeds that it moved. Returns those means in
+    ascending order, and the number of relabellings that move nothing, which tie with the true labels at every d.
+    """
+    choices, moved = _relabellings(*differences.shape)
+    # Sorted, so that the order in which seeds and masks were given cannot matter.
+    ordered = np.sort(differences, axis=1)
+    ordered = ordered[np.lexsort((*ordered.T, ordered.sum(axis=1)))]
+    totals = np.zeros(len(moved))
+    for options, choice in zip(np.column_stack([np.zeros(len(ordered)), ordered]), choices, strict=True):
+        totals += options.take(choice)
+    return np.sort(totals[moved > 0] / moved[moved > 0]), int((moved == 0).sum())
+
+
+@lru_cache(maxsize=4)
+def _relabellings(seeds: int, masks: int) -> tuple[NDArray[np.integer], NDArray[np.intp]]:
+    """Choices by [seed, relabelling], where 0 keeps the true label, and how many seeds each relabelling moves."""
+    small = np.min_scalar_type(masks + 1)
+    if (masks + 1) ** seeds <= RELABELLINGS:
+        choices = np.indices((masks + 1,) * seeds, dtype=small).reshape(seeds, -1)
+    else:
+        drawn = stream(0, "relabellings").integers(masks + 1, size=(seeds, RELABELLINGS // 2), dtype=small)
+        mirrored = (masks + 1 - drawn[::-1]) % (masks + 1)  # so that negated scores give the negated interval
+        choices = np.hstack([np.zeros((seeds, 1), small), drawn, mirrored])
+    return choices, np.count_nonzero(choices, axis=0)
