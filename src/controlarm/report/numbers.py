@@ -1,0 +1,45 @@
+"""Numbers as the reports print them. Each function is also a template filter."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+
+class Numeral(str):
+    """Text that a table aligns as a number."""
+
+
+ABSENT = Numeral("\N{EN DASH}")
+
+
+def number(value: float | None, digits: int = 4, sign: str = "") -> Numeral:
+    """A count with separators, or a fraction with `digits` decimals."""
+    if value is None or math.isnan(value):
+        return ABSENT
+    text = f"{value:{sign},}" if isinstance(value, Integral) else f"{value:{sign}z,.{digits}f}"
+    return Numeral(text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}"))
+
+
+def signed(value: float | None, digits: int = 4) -> Numeral:
+    return number(value, digits, "+")
+
+
+def interval(bounds: tuple[float | None, float | None] | None, digits: int = 4) -> Numeral:
+    if bounds is None or None in bounds:
+        return ABSENT
+    return Numeral(f"{signed(bounds[0], digits)} to {signed(bounds[1], digits)}")
+
+
+def percent(share: float | None, digits: int = 1) -> Numeral:
+    return ABSENT if share is None or math.isnan(share) else Numeral(f"{share:.{digits}%}")
+
+
+def p_value(value: float | None) -> Numeral:
+    return Numeral("< 0.0001") if value is not None and value < 0.0001 else number(value)
+
+
+def cell(value: Any) -> Any:
+    """What a table shows for a value that no other filter has formatted."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return number(value) if value is None or isinstance(value, Real) else value  # type: ignore[arg-type]

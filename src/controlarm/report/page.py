@@ -1,0 +1,25 @@
+"""HTML pages that open offline. A report's template extends page.html and imports page_macros.html."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from controlarm.report import numbers
+from controlarm.report.figures import svg_uri
+
+
+def render_page(template: str, **context: Any) -> str:
+    """Fill a template of report/assets. Every value is escaped, and a misspelt name is an error."""
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("assets")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    filters = numbers.cell, numbers.interval, numbers.number, numbers.p_value, numbers.percent, numbers.signed, svg_uri
+    environment.filters.update({function.__name__: function for function in filters})
+    environment.tests["numeral"] = lambda value: isinstance(value, numbers.Numeral)
+    return environment.get_template(template).render(context)
