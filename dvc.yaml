@@ -1,0 +1,124 @@
+# The overlap study. params.yaml chooses the source and the profile.
+# `push: false` keeps an output at this site; `controlarm share` changes that.
+vars:
+  - conf/attempt.yaml
+
+stages:
+  code:
+    desc: List the code that each stage imports, so that it depends on that and no more.
+    cmd: python -m stages.code
+    deps: [src/controlarm, stages]
+    outs: [data/code]
+
+  archives:
+    desc: Fetch or generate the source's metadata, and check its hashes.
+    cmd: python -m stages.archives "${source}"
+    deps: [data/code/archives.json, "conf/source/${source}.yaml"]
+    outs:
+      - data/raw:
+          push: false
+
+  identity:
+    desc: Name the source of every cached row.
+    cmd: python -m stages.identity "${source}"
+    deps: [data/code/identity.json, data/raw, "conf/source/${source}.yaml"]
+    outs:
+      - data/identity.parquet:
+          push: false
+
+  masks:
+    foreach:
+      - original
+      - validation_clean
+      - fully_dedup
+      - random_drop_validation_size_matched-0
+      - random_drop_validation_size_matched-1000
+      - random_drop_validation_size_matched-1001
+      - random_drop_validation_size_matched-1002
+      - random_drop_size_matched-0
+      - random_drop_size_matched-1000
+      - random_drop_size_matched-1001
+      - random_drop_size_matched-1002
+    do:
+      desc: Choose the training texts of one arm. A control's name ends in its selection seed.
+      cmd: python -m stages.masks ${item}
+      deps: [data/code/masks.json, data/identity.parquet]
+      outs: ["data/masks/${item}.json"]
+
+  match:
+    desc: Draw the class-matched and length-matched controls that the profile asks for.
+    cmd: python -m stages.match "${profile}"
+    deps: [data/code/match.json, data/identity.parquet]
+    params:
+      - conf/profile/${profile}.yaml: [sensitivity, selection_seeds]
+    outs: [data/masks/matched]
+
+  select:
+    desc: Cap the rows, draw the queries, and audit every mask.
+    cmd: python -m stages.select "${profile}"
+    deps: [data/code/select.json, data/identity.parquet, data/masks]
+    params:
+      - conf/profile/${profile}.yaml: [caps, selection_seeds]
+    outs: [data/selection]
+
+  embeddings:
+    foreach: [train_x, train_y, validation_x, validation_y]
+    do:
+      desc: Check one cache, and reduce it to a unit row for each item.
+      cmd: python -m stages.embeddings "${source}" ${item}
+      deps: [data/code/embeddings.json, data/identity.parquet, "conf/source/${source}.yaml"]
+      outs:
+        - data/embeddings/${item}:
+            push: false
+
+  fit:
+    desc: Align and rank for every mask and fit seed. Finished fits are reused.
+    cmd: python -m stages.fit "${source}" "${profile}" --attempt ${attempt}
+    deps: [data/code/fit.json, data/selection, data/embeddings]
+    params:
+      - conf/profile/${profile}.yaml: [purpose, aligner, fit_seeds]
+    outs:
+      - data/fits
+      - data/records
+      - metrics/failures.txt:  # an uncached output also stops DVC from restoring a failed run
+          cache: false
+
+  plan:
+    desc: Hold the run against its registration, and label its evidence.
+    cmd: python -m stages.plan "${source}" "${profile}"
+    deps:
+      - data/code/plan.json
+      - data/code/analyse.json
+      - data/fits
+      - registration
+      - conf/profile/${profile}.yaml
+    outs: [data/plan.json]
+
+  analyse:
+    desc: Turn the stored ranks into scores, contrasts and verdicts.
+    cmd: python -m stages.analyse
+    deps: [data/code/analyse.json, data/plan.json, data/selection, data/fits]
+    outs:
+      - metrics/tables:
+          cache: false
+      - plots/data:
+          cache: false
+    metrics:
+      - metrics/summary.json:
+          cache: false
+
+  report:
+    desc: Draw the report.
+    cmd: python -m stages.report
+    deps: [data/code/report.json, data/plan.json, data/selection, data/fits, metrics/summary.json]
+    outs:
+      - plots/report.html:
+          cache: false
+      - plots/headline.png:
+          cache: false
+
+  record:
+    desc: Under `dvc exp run`, keep the revision. Under `dvc repro`, exit non-zero if a fit failed.
+    cmd: python -m stages.record
+    deps: [data/code/record.json, metrics/summary.json, metrics/failures.txt, plots/report.html]
+    params: [revision, source, profile]

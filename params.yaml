@@ -1,0 +1,3 @@
+revision: baseline
+source: demo
+profile: pilot

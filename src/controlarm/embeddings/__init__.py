@@ -1,0 +1,1 @@
+"""Caches, item reduction and encoders."""

@@ -1,0 +1,1 @@
+"""Connected groups of duplicates, and sampling by group."""

@@ -1,0 +1,1 @@
+"""Arms, their masks and their audits."""

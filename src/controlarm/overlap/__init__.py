@@ -1,0 +1,1 @@
+"""The overlap study: its schedule and one fit."""

@@ -1,0 +1,43 @@
+"""A profile, as conf/profile/NAME.yaml describes it."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+
+from controlarm.settings import Settings, load_settings, named_file
+
+
+class AlignerSettings(Settings):
+    clusters: int = Field(ge=2)
+    restarts: PositiveInt
+    batch_size: PositiveInt
+    iterations: NonNegativeInt
+    solvers: Literal["fast", "published"] = "fast"
+
+
+class Caps(Settings):
+    train: PositiveInt | None
+    queries: PositiveInt | None
+    subset_seed: NonNegativeInt
+
+
+class Profile(Settings):
+    purpose: Literal["pilot", "exploratory", "confirmatory"]
+    aligner: AlignerSettings
+    caps: Caps
+    fit_seeds: list[NonNegativeInt] = Field(min_length=1)
+    selection_seeds: list[NonNegativeInt] = Field(min_length=1)
+    margin: float = Field(gt=0, lt=1)
+    sensitivity: list[Literal["class_matched", "length_matched"]]
+
+    @field_validator("fit_seeds", "selection_seeds", "sensitivity")
+    @classmethod
+    def _be_distinct(cls, values: list[object]) -> list[object]:
+        if len(set(values)) < len(values):
+            raise ValueError("lists a value twice")
+        return values
+
+
+def load_profile(name: str, root: Path = Path()) -> Profile:
+    return load_settings(named_file(root / "conf/profile", name), Profile)

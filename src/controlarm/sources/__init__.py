@@ -1,0 +1,1 @@
+"""Archives, users' data and the demo world, to one identity table."""

@@ -1,0 +1,43 @@
+"""Where this site finds a source's pinned files."""
+
+from pathlib import Path
+
+from controlarm.errors import UserError
+from controlarm.provenance.formats import read_record, write_json
+from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.site import project_root, site_folder
+from controlarm.sources.settings import PinnedFile, Source
+
+FORMAT_VERSION = 1
+
+
+def register_folder(root: Path, name: str, folder: Path) -> None:
+    write_json(_place(root, name), {"format_version": FORMAT_VERSION, "folder": str(folder.resolve())})
+
+
+def source_folder(name: str) -> Path:
+    place = _place(project_root(), name)
+    folder = Path(read_record(place, FORMAT_VERSION)["folder"]) if place.exists() else None
+    if not folder or not folder.is_dir():
+        raise UserError(f"this site has no folder for the source {name}; run `controlarm source add {name} FOLDER`")
+    return folder
+
+
+def locate(source: Source, file: PinnedFile) -> Path:
+    """A local path whose bytes have been checked against the pin."""
+    root = project_root()
+    if file.url and not _place(root, source.name).exists():
+        from controlarm.sources.download import download
+
+        return download(file.url, file.path, file.sha256, site_folder(root) / "downloads")
+    path = source_folder(source.name) / file.path
+    if (found := sha256_file(path)) != file.sha256:
+        raise UserError(
+            f"{path} has SHA-256 {found}, not the pinned {file.sha256}; restore the file, or pin the new one with "
+            f"`controlarm source add --replace {source.name} FOLDER`"
+        )
+    return path
+
+
+def _place(root: Path, name: str) -> Path:
+    return site_folder(root) / "sources" / f"{name}.json"

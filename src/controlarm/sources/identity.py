@@ -1,0 +1,83 @@
+"""The identity table: where each cached row came from. One row for each cache row, in cache order.
+
+| column | meaning |
+|---|---|
+| split | `train_x`, `train_y` or `validation` |
+| row | the row of that split's cache, from 0 |
+| item_id | the item's own id, as text |
+| source | the scene or document behind it. Rows with one source form a group |
+| known | whether the source can be compared with other splits. An unknown source only groups rows of its own item |
+| category, length | optional: what class-matched and length-matched controls match on |
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from controlarm.errors import UserError
+from controlarm.provenance.atomic import atomic_path
+from controlarm.provenance.hashes import sha256_json
+
+FORMAT_VERSION = "1"
+SPLITS = ("train_x", "train_y", "validation")
+SCHEMA = pl.Schema(
+    {
+        "split": pl.String(),
+        "row": pl.Int64(),
+        "item_id": pl.String(),
+        "source": pl.String(),
+        "known": pl.Boolean(),
+        "category": pl.String(),
+        "length": pl.Float64(),
+    }
+)
+
+
+def build_identity(splits: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Stack one frame for each split, with item_id, source and known, and perhaps category and length."""
+    frames = [pl.DataFrame(schema=SCHEMA)]
+    for split in SPLITS:
+        if splits[split].is_empty():
+            raise UserError(f"the source has no {split} rows; check its metadata files")
+        frames.append(splits[split].with_columns(split=pl.lit(split), row=pl.int_range(pl.len())))
+    return pl.concat(frames, how="diagonal_relaxed").select(SCHEMA.names()).cast(SCHEMA)
+
+
+def write_identity(identity: pl.DataFrame, path: Path) -> None:
+    with atomic_path(path) as scratch:
+        # Chunk borders follow the number of threads, and would otherwise reach the bytes.
+        identity.rechunk().write_parquet(scratch, row_group_size=1 << 20, metadata={"format_version": FORMAT_VERSION})
+
+
+def read_identity(path: Path) -> pl.DataFrame:
+    try:
+        version = pl.read_parquet_metadata(path).get("format_version")
+        identity = pl.read_parquet(path, glob=False)
+    except (pl.exceptions.PolarsError, FileNotFoundError) as error:
+        raise UserError(f"{path} is missing or damaged; make it again with `dvc repro identity`") from error
+    if version != FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}, not {FORMAT_VERSION}; upgrade controlarm")
+    return identity
+
+
+def rows_of(identity: pl.DataFrame, split: str) -> pl.DataFrame:
+    return identity.filter(pl.col("split") == split)
+
+
+def shares_source(rows: pl.DataFrame, other: pl.DataFrame) -> pl.Series:
+    """For each of `rows`, whether its source is known and is a known source of `other`."""
+    return rows["known"] & rows["source"].is_in(other.filter("known")["source"].implode())
+
+
+def row_identity_sha256(identity: pl.DataFrame) -> str:
+    """The hash that ties a mask to its rows. COCO and Visual Genome rows follow the published recipe."""
+    splits = {split: rows_of(identity, split) for split in SPLITS}
+    value: dict[str, object] = {split: rows["source"].to_list() for split, rows in splits.items()}
+    prefix = pl.when("known").then(pl.lit("coco:")).otherwise(pl.lit("vg:"))
+    published = pl.col("source").str.starts_with(prefix) & pl.col("item_id").str.contains(r"^(0|[1-9][0-9]{0,17})$")
+    if identity.select(published.all()).item():
+        value["train_y_vg_ids"] = splits["train_y"]["item_id"].cast(pl.Int64).to_list()
+    else:
+        value |= {column: identity[column].to_list() for column in ("item_id", "known")}
+    return sha256_json(value)

@@ -1,0 +1,52 @@
+"""A source, as conf/source/NAME.yaml describes it."""
+
+from pathlib import Path, PurePosixPath
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from controlarm.settings import Settings, load_settings, named_file
+from controlarm.sources.layout import ARCHIVES
+from controlarm.sources.roles import Role
+from controlarm.sources.world import World
+
+METADATA_OF_LAYOUT = {"coco": set(ARCHIVES), "tables": {"train_x", "train_y", "validation"}}
+
+
+class PinnedFile(Settings):
+    """A file by its path within the source. Without a URL it lies in the folder that this site registered."""
+
+    path: str
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    url: str | None = None
+
+    @field_validator("path")
+    @classmethod
+    def _stay_inside(cls, path: str) -> str:
+        if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+            raise ValueError("must be a path inside the source's folder")
+        return path
+
+
+class Source(Settings):
+    name: str = ""
+    layout: Literal["coco", "tables"] = "coco"
+    world: World | None = None
+    metadata: dict[str, PinnedFile] = {}
+    embeddings: dict[Role, PinnedFile] = {}
+
+    @model_validator(mode="after")
+    def _be_complete(self) -> Self:
+        if self.world and (self.metadata or self.embeddings or self.layout != "coco"):
+            raise ValueError("a source is either a generated world or pinned files, not both")
+        if not self.world and (missing := METADATA_OF_LAYOUT[self.layout] - set(self.metadata)):
+            raise ValueError(f"metadata lacks {', '.join(sorted(missing))}")
+        return self
+
+    @property
+    def synthetic(self) -> bool:
+        return self.world is not None
+
+
+def load_source(name: str, root: Path = Path()) -> Source:
+    return load_settings(named_file(root / "conf/source", name), Source).model_copy(update={"name": name})

@@ -1,0 +1,25 @@
+"""Cap the rows, draw the queries, and audit every mask."""
+
+from pathlib import Path
+
+import click
+
+from controlarm.cli.command import PlainErrors
+from controlarm.masks.derive import Population
+from controlarm.overlap.profile import load_profile
+from controlarm.overlap.select import mask_paths, select
+from controlarm.overlap.selection import write_selection
+from controlarm.sources.identity import read_identity
+
+
+@click.command(cls=PlainErrors)
+@click.argument("profile")
+def main(profile: str) -> None:
+    settings = load_profile(profile)
+    population = Population(read_identity(Path("data/identity.parquet")))
+    masks = [population.load(path) for path in mask_paths(Path("data/masks"), settings.selection_seeds)]
+    write_selection(select(population.identity, masks, settings.caps), Path("data/selection"))
+
+
+if __name__ == "__main__":
+    main()
