@@ -1,0 +1,1 @@
+"""What the aligner and the ranking both do with rows: checks, devices, threads and inner products."""

@@ -1,0 +1,92 @@
+"""Users' arrays to checked tensors, and the device that they go to."""
+
+import math
+import warnings
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from controlarm.errors import UserError
+
+Rows: TypeAlias = NDArray[Any] | torch.Tensor
+Indices: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+
+
+def choose_device(device: str | torch.device) -> torch.device:
+    """The named device, where `auto` is CUDA if there is a GPU."""
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = str(device).partition(":")
+    if kind not in ("cpu", "cuda") or not (number or "0").isdecimal():
+        raise UserError(f"Unknown device {str(device)!r}; use auto, cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+        raise UserError(f"PyTorch finds no device {str(device)!r} on this machine; use cpu or auto.")
+    return torch.device(device)
+
+
+def as_rows(rows: Rows, name: str, dtype: torch.dtype | None = None) -> torch.Tensor:
+    """A contiguous, finite matrix, which may share the caller's memory and so must not be written to.
+
+    Without a `dtype`, narrower floats become float32, and float64 and integers become float64: no value changes.
+    """
+    tensor = rows.detach() if isinstance(rows, torch.Tensor) else _from_numpy(rows, name)
+    if tensor.ndim != 2 or 0 in tensor.shape or tensor.is_complex():
+        raise UserError(f"{name} must be a real matrix with at least one row and column, not {tuple(tensor.shape)}.")
+    if dtype is None:
+        dtype = torch.float32 if tensor.is_floating_point() and tensor.itemsize <= 4 else torch.float64
+    tensor = tensor.to(dtype).contiguous()
+    if not math.isfinite(largest_magnitude(tensor)):
+        row = int((~tensor.isfinite().all(dim=1)).nonzero()[0])
+        raise UserError(f"Row {row} of {name} holds a NaN or an infinite value; mend or drop that row.")
+    return tensor
+
+
+def comparable_rows(a: Rows, a_name: str, b: Rows, b_name: str) -> tuple[torch.Tensor, torch.Tensor]:
+    """Two matrices of one width, type and device, each scaled so that their inner products keep their order
+    and neither overflow nor vanish."""
+    left, right = as_rows(a, a_name), as_rows(b, b_name)
+    if left.shape[1] != right.shape[1]:
+        raise UserError(
+            f"{a_name} are {left.shape[1]} wide and {b_name} {right.shape[1]}; map them into one space first."
+        )
+    device = left.device if left.is_cuda else right.device if right.is_cuda else torch.device("cpu")
+    dtype = torch.promote_types(left.dtype, right.dtype)
+    return moderate(left.to(device, dtype)), moderate(right.to(device, dtype))
+
+
+def moderate(rows: torch.Tensor) -> torch.Tensor:
+    """Very large or small rows times a power of two, which rounds nothing."""
+    exponent = math.frexp(largest_magnitude(rows))[1]
+    if abs(exponent) <= 12:
+        return rows
+    half = exponent // 2  # two steps, as the whole factor may not fit the type
+    return rows * math.ldexp(1, -half) * math.ldexp(1, half - exponent)
+
+
+def largest_magnitude(values: torch.Tensor) -> float:
+    """NaN if there is one."""
+    low, high = values.aminmax()
+    return float(torch.maximum(-low, high))
+
+
+def to_numpy(values: Rows) -> NDArray[Any]:
+    return values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
+
+
+def _from_numpy(rows: Rows, name: str) -> torch.Tensor:
+    try:
+        array = np.asarray(rows)
+    except ValueError as error:
+        raise UserError(f"The rows of {name} differ in length; give a matrix.") from error
+    if array.dtype.kind not in "fiub":
+        raise UserError(f"{name} must hold real numbers, not {array.dtype}.")
+    narrow = array.dtype.kind == "f" and array.itemsize <= 4
+    array = np.asarray(array, dtype=np.float32 if narrow else np.float64, order="C")
+    if min(array.strides, default=0) < 0:  # a reversed axis of length one counts as contiguous
+        array = array.copy()
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # read-only memory maps are only read
+        return torch.from_numpy(array)

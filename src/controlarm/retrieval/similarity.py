@@ -1,0 +1,67 @@
+"""How alike two embeddings of the same items are. Row i of x and row i of y describe one item; widths may differ."""
+
+import math
+
+import torch
+
+from controlarm.arrays.products import inner_products
+from controlarm.arrays.rows import Rows, as_rows, moderate
+from controlarm.errors import UserError
+
+BLOCK_ROWS = 1024
+
+
+def linear_cka(x: Rows, y: Rows) -> float:
+    """Linear CKA with the unbiased HSIC estimator (Song et al. 2012), from width x width matrices alone.
+
+    NaN where a side does not vary. Unrelated sides give about 0, and may give a little less.
+    """
+    sides = _paired(x, y, 4, "The unbiased CKA")
+    x_mean, y_mean = (sum(b.sum(0, dtype=torch.float64) for b in s.split(BLOCK_ROWS)) / len(s) for s in sides)
+    grams: list[torch.Tensor] = []
+    squares = []
+    for x_block, y_block in zip(*(side.split(BLOCK_ROWS) for side in sides), strict=True):
+        a, b = (x_block - x_mean).to(x_block.dtype), (y_block - y_mean).to(y_block.dtype)
+        squares.append(torch.stack([a.square().sum(1), b.square().sum(1)]).double())
+        a, b = a.T.contiguous(), b.T.contiguous()
+        parts = [inner_products(left, right).double() for left, right in ((a, b), (a, a), (b, b))]
+        grams = [total + part for total, part in zip(grams, parts, strict=True)] if grams else parts
+    x_squares, y_squares = torch.cat(squares, dim=1)
+    scale_x, scale_y = _hsic(grams[1], x_squares, x_squares), _hsic(grams[2], y_squares, y_squares)
+    if min(scale_x, scale_y) <= 0:
+        return math.nan
+    return _hsic(grams[0], x_squares, y_squares) / math.sqrt(scale_x * scale_y)
+
+
+def mutual_knn(x: Rows, y: Rows, k: int = 10) -> float:
+    """The mean share of an item's k nearest neighbours by cosine that both sides agree on (Huh et al. 2024)."""
+    if k < 1:
+        raise UserError(f"k must be at least 1, not {k}.")
+    in_x, in_y = (_neighbours(side, k) for side in _paired(x, y, k + 1, f"Mutual {k}-NN"))
+    both = torch.cat([in_x, in_y], dim=1).sort(dim=1).values
+    return int((both[:, 1:] == both[:, :-1]).sum()) / in_x.numel()
+
+
+def _paired(x: Rows, y: Rows, least: int, measure: str) -> tuple[torch.Tensor, torch.Tensor]:
+    x, y = as_rows(x, "x"), as_rows(y, "y")
+    if len(x) != len(y) or len(x) < least:
+        raise UserError(f"{measure} needs at least {least} paired rows, but x has {len(x)} and y has {len(y)}.")
+    dtype = torch.promote_types(x.dtype, y.dtype)
+    return moderate(x.to(dtype)), moderate(y.to(x.device, dtype))
+
+
+def _hsic(cross: torch.Tensor, x_squares: torch.Tensor, y_squares: torch.Tensor) -> float:
+    """n (n - 3) times the estimate, from X'Y and the squared row lengths of centred X and Y."""
+    n = len(x_squares)
+    diagonal = n / (n - 2) * (x_squares @ y_squares)
+    return float(cross.square().sum() - diagonal + x_squares.sum() * y_squares.sum() / ((n - 1) * (n - 2)))
+
+
+def _neighbours(rows: torch.Tensor, k: int) -> torch.Tensor:
+    unit = torch.nn.functional.normalize(rows, dim=1)
+    found = []
+    for start in range(0, len(unit), BLOCK_ROWS):
+        scores = inner_products(unit[start : start + BLOCK_ROWS], unit)
+        scores.diagonal(start).fill_(-math.inf)
+        found.append(scores.topk(k, dim=1, sorted=False).indices)
+    return torch.cat(found)
