@@ -1,0 +1,1 @@
+"""Users' tables in, safe tables out."""

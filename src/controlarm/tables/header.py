@@ -1,0 +1,70 @@
+"""Finding the wanted columns, however their names are typed and whatever stands above them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from controlarm.errors import UserError
+
+ROWS_SEARCHED = 50
+MOST_ROWS = 20_000_000
+
+Row = Sequence[str | None]
+
+
+def column_key(name: str) -> str:
+    """`Source ID`, `source-id` and `sourceId` all name the column source_id."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@dataclass(frozen=True)
+class Wanted:
+    path: Path
+    required: Sequence[str]
+    optional: Sequence[str]
+
+    def fit(self, row: Row) -> tuple[int, int]:
+        """How many required and optional columns a row names."""
+        keys = {column_key(cell) for cell in row if cell}
+        required, optional = (
+            sum(column_key(name) in keys for name in names) for names in (self.required, self.optional)
+        )
+        return required, optional
+
+    def is_header(self, row: Row) -> bool:
+        required, optional = self.fit(row)
+        return required == len(self.required) and required + optional > 0
+
+    def header_among(self, rows: Sequence[Row]) -> int:
+        """The first row that names all required columns; failing that, the closest one."""
+        found = (number for number, row in enumerate(rows) if self.is_header(row))
+        first = next(found, None)
+        return max(range(len(rows)), key=lambda number: self.fit(rows[number]), default=0) if first is None else first
+
+    def positions(self, header: Row) -> dict[str, int]:
+        """Where each wanted column is. An optional column that is absent is left out."""
+        keys = [column_key(cell or "") for cell in header]
+        names = [name for name in (*self.required, *self.optional) if column_key(name) in keys]
+        if not self.is_header(header):
+            missing = [name for name in self.required if name not in names]
+            raise UserError(
+                f"{self.path} has no column named {' and '.join(missing) or ' or '.join(self.optional)} "
+                f"(it has {shown(filter(None, header), 8) or 'nothing'}); add a header row, or rename the column"
+            )
+        for name in names:
+            if keys.count(column_key(name)) > 1:
+                raise UserError(f"{self.path} has more than one column named {name}; rename or remove the others")
+        return {name: keys.index(column_key(name)) for name in names}
+
+    def check_rows(self, count: int) -> None:
+        if count > MOST_ROWS:
+            raise UserError(f"{self.path} has more than {MOST_ROWS:,} rows, which is the limit; use a sample of it")
+
+
+def shown(values: Iterable[str], most: int = 3) -> str:
+    """A few of a user's values, for a message of one line."""
+    texts = [repr(value if len(value) <= 60 else f"{value[:28]}...{value[-28:]}") for value in islice(values, most + 1)]
+    return ", ".join(texts[:most] + ["..."] * (len(texts) > most))

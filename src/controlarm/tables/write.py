@@ -1,0 +1,64 @@
+"""Tables for spreadsheets and papers, in which users' text stays text."""
+
+import math
+import re
+from pathlib import Path
+
+import polars as pl
+
+from controlarm.provenance.atomic import write_bytes, write_text
+from controlarm.tables.guard import guard
+
+SIGNIFICANT_DIGITS = 4
+LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # these would be arguments of the \\ before them
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+    }
+)
+
+
+def write_csv(frame: pl.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run or alter gets a leading apostrophe, which `read_table` takes off."""
+    names = pl.select(guard(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
+    guarded = frame.select(
+        _cells(pl.nth(index), dtype).alias(name)
+        for index, (name, dtype) in enumerate(zip(names, frame.dtypes, strict=True))
+    )
+    text = guarded.write_csv()
+    # Excel needs the byte-order mark to read UTF-8; some other programs trip over it, so plain ASCII goes without.
+    write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
+def write_latex(frame: pl.DataFrame, path: Path) -> None:
+    r"""A `tabular` to \input, with the rules of the booktabs package. Floats keep four significant digits."""
+    alignment = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
+    header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in (frame.columns, *frame.iter_rows()))
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
+    write_text(path, "\n".join([*lines, r"\end{tabular}", ""]))
+
+
+def _cells(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return guard(column.cast(pl.String)) if dtype in (pl.String, pl.Categorical, pl.Enum) else column
+
+
+def _latex_cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "--"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"${value}$"
+    if isinstance(value, float):
+        digits = 0 if 10**SIGNIFICANT_DIGITS <= abs(value) < 1e15 else SIGNIFICANT_DIGITS
+        number = f"{value:.{digits}{'g' if digits else 'f'}}".replace("inf", r"\infty")
+        return "$" + re.sub(r"e([+-]\d+)", lambda power: rf" \times 10^{{{int(power[1])}}}", number) + "$"
+    words = re.sub(r"[\s\x00-\x1f\x7f]+", " ", str(value))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", words.translate(LATEX_ESCAPES))  # else -- would become a dash
