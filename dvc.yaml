@@ -80,7 +80,7 @@ stages:
     outs:
       - data/fits
       - data/records
-      - metrics/failures.txt:  # an uncached output also stops DVC from restoring a failed run
+      - metrics/schedule.json:  # an uncached output also stops DVC from restoring a failed run
           cache: false
 
   plan:
@@ -91,6 +91,7 @@ stages:
       - data/code/analyse.json
       - data/fits
       - registration
+      - conf/source/${source}.yaml
       - conf/profile/${profile}.yaml
     outs: [data/plan.json]
 
@@ -120,5 +121,5 @@ stages:
   record:
     desc: Under `dvc exp run`, keep the revision. Under `dvc repro`, exit non-zero if a fit failed.
     cmd: python -m stages.record
-    deps: [data/code/record.json, metrics/summary.json, metrics/failures.txt, plots/report.html]
+    deps: [data/code/record.json, metrics/summary.json, metrics/schedule.json, plots/report.html]
     params: [revision, source, profile]

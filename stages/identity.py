@@ -5,16 +5,15 @@ from pathlib import Path
 import click
 
 from controlarm.cli.command import PlainErrors
-from controlarm.sources.coco import identity_from_archives
 from controlarm.sources.identity import write_identity
+from controlarm.sources.metadata import identity_of
 from controlarm.sources.settings import load_source
 
 
 @click.command(cls=PlainErrors)
 @click.argument("source")
 def main(source: str) -> None:
-    load_source(source)
-    write_identity(identity_from_archives(Path("data/raw")), Path("data/identity.parquet"))
+    write_identity(identity_of(load_source(source), Path("data/raw")), Path("data/identity.parquet"))
 
 
 if __name__ == "__main__":

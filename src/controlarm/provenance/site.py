@@ -1,8 +1,10 @@
 """Where a study lies, and where this site keeps what must stay out of git."""
 
+import re
 from pathlib import Path
 
 from controlarm.errors import UserError
+from controlarm.provenance.atomic import write_text
 
 SITE_FOLDER = ".controlarm"
 
@@ -26,3 +28,14 @@ def site_folder(root: Path) -> Path:
         if parent.parts[-2:] == (".dvc", "tmp"):
             return parent.parents[1] / SITE_FOLDER
     return root / SITE_FOLDER
+
+
+def keep_out_of_git(path: Path, root: Path) -> None:
+    """Ignore a user's file or folder that lies in the study, which a commit or an experiment would else take along."""
+    path, root = path.resolve(), root.resolve()
+    if root in path.parents:
+        ignored = root / ".gitignore"
+        lines = ignored.read_text("utf-8").splitlines() if ignored.exists() else []
+        pattern = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.relative_to(root).as_posix())
+        if pattern not in lines:
+            write_text(ignored, "\n".join([*lines, pattern, ""]))

@@ -1,17 +1,35 @@
-"""A source's metadata files, gathered into one folder under fixed names."""
+"""A source's metadata files, gathered into one folder, and the identity table that they give."""
 
 import shutil
 from pathlib import Path, PurePosixPath
 
+import polars as pl
+
 from controlarm.provenance.atomic import atomic_path
+from controlarm.sources.coco import identity_from_archives
 from controlarm.sources.demo import write_archives
 from controlarm.sources.files import locate
+from controlarm.sources.layout import ARCHIVES
+from controlarm.sources.own import identity_from_tables
 from controlarm.sources.settings import Source
 
 
 def gather_metadata(source: Source, folder: Path) -> None:
     if source.world:
         write_archives(source.world, folder)
-    for file in source.metadata.values():
-        with atomic_path(folder / PurePosixPath(file.path).name) as scratch:
-            shutil.copyfile(locate(source, file), scratch)
+    for key, path in _gathered(source, folder).items():
+        with atomic_path(path) as scratch:
+            shutil.copyfile(locate(source, source.metadata[key]), scratch)
+
+
+def identity_of(source: Source, folder: Path) -> pl.DataFrame:
+    return (
+        identity_from_archives(folder) if source.layout == "coco" else identity_from_tables(_gathered(source, folder))
+    )
+
+
+def _gathered(source: Source, folder: Path) -> dict[str, Path]:
+    return {
+        key: folder / (ARCHIVES[key] if source.layout == "coco" else key + PurePosixPath(file.path).suffix)
+        for key, file in source.metadata.items()
+    }

@@ -1,0 +1,23 @@
+import click
+
+from controlarm.cli.studies import plan_and_outcomes
+from controlarm.errors import UserError
+
+
+@click.command()
+@click.option("--accept-margin", type=float, metavar="MARGIN", help="The plan's margin, to show that you accept it.")
+@click.option("--reason", required=True, help="The scientific ground for the margin; not a pilot's effects.")
+def command(accept_margin: float | None, reason: str) -> None:
+    """Freeze the plan of this folder's study, before its results exist."""
+    from controlarm.registry.document import write_document
+    from controlarm.registry.lock import lock
+
+    folder, plan, seen = plan_and_outcomes()
+    if accept_margin != plan.margin:
+        if plan.margin is None:
+            raise UserError("this study's plan has no margin; leave out --accept-margin")
+        raise UserError(
+            f"the plan's margin is {plan.margin}; pass --accept-margin {plan.margin}, or change the setting"
+        )
+    document = write_document(lock(folder, plan, seen, reason), folder)
+    click.echo(f"Locked. Read {document}, then commit and publish its folder before you run the study.")

@@ -1,0 +1,97 @@
+"""One named revision through `dvc exp run`, recorded even when DVC records nothing."""
+
+import json
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from controlarm.cli.dvc import start_dvc
+from controlarm.errors import UserError
+from controlarm.overlap.params import Params, load_params
+from controlarm.overlap.profile import Profile
+from controlarm.provenance.manifest import now
+from controlarm.provenance.site import site_folder
+from controlarm.registry.experiments import add_experiment, list_experiments
+from controlarm.registry.git import git
+from controlarm.registry.revisions import (
+    SCHEDULE,
+    SUMMARY,
+    UNFINISHED,
+    Revision,
+    all_revisions,
+    describe,
+    keep,
+    read_workspace,
+)
+
+CRASHED = {"status": "crashed"}
+
+
+def run_revision(
+    root: Path, name: str, overrides: Sequence[str], supersedes: str | None, reason: str | None
+) -> Revision:
+    options = [f"--set-param={override}" for override in _with_files(root, [*overrides, f"revision='{name}'"])]
+    try:
+        with FileLock(site_folder(root) / "run.lock", timeout=0):
+            return _run(root, name, options, supersedes, reason)
+    except Timeout as error:
+        raise UserError("another `controlarm run` is under way in this study; wait for it to end") from error
+
+
+def _run(root: Path, name: str, options: list[str], supersedes: str | None, reason: str | None) -> Revision:
+    names = [revision.name for revision in all_revisions(root)]
+    if name in names:
+        raise UserError(f"the name {name} is in use, and revisions are never overwritten; choose another")
+    if supersedes and supersedes not in names:
+        raise UserError(f"there is no revision {supersedes} to supersede; `controlarm revisions` lists them")
+    baseline = git(root, "rev-parse", "HEAD")
+
+    def crash(error: str) -> Revision:
+        settings = describe(name, baseline, now(), read_workspace(root)).settings
+        return Revision(name, baseline, now(), settings, CRASHED, error=error)
+
+    # Written first, so that even kill -9 leaves a record.
+    opened = keep(root, replace(crash(UNFINISHED), supersedes=supersedes, reason=reason))
+    error = _wait_for_dvc(root, "exp", "run", "--name", name, *options)
+    made = [each for each in list_experiments(root) if (each.name, each.baseline) == (name, baseline)]
+    if made:
+        revision = describe(name, baseline, opened.date, made[0].read)
+    else:
+        revision = crash(error or "DVC recorded no experiment")
+        add_experiment(root, name, baseline, {SUMMARY: json.dumps(CRASHED), SCHEDULE: "{}"})
+    return keep(root, replace(revision, id=opened.id, date=opened.date, supersedes=supersedes, reason=reason))
+
+
+def _wait_for_dvc(root: Path, *arguments: str) -> str | None:
+    """Why DVC did not succeed, if it did not. A signal to us stops it and its stage as Ctrl-C would."""
+    process, stopped = start_dvc(root, *arguments), []
+
+    def stop(number: int, _: object) -> None:
+        stopped.append(signal.Signals(number).name)
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.send_signal(signal.SIGINT)
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, stop)
+    status = process.wait()
+    return f"interrupted by {stopped[0]}" if stopped else f"DVC exited with status {status}" if status else None
+
+
+def _with_files(root: Path, overrides: list[str]) -> list[str]:
+    """Point each of the profile's keys at the profile's file. DVC's own FILE:KEY=VALUE passes as it is."""
+    pairs = [override.partition("=") for override in overrides]
+    profile = {key: value for key, _, value in pairs}.get("profile", load_params(root).profile)
+    resolved = []
+    for key, equals, value in pairs:
+        in_profile = key.partition(".")[0] in Profile.model_fields
+        if not equals or not (in_profile or ":" in key or key in Params.model_fields):
+            keys = ", ".join([*Params.model_fields, *Profile.model_fields])
+            raise UserError(f"-S {key} is not KEY=VALUE for a setting; the keys are {keys}")
+        resolved.append(f"conf/profile/{profile}.yaml:" * in_profile + f"{key}={value}")
+    return resolved

@@ -1,0 +1,28 @@
+"""The study that `controlarm lock` and `controlarm amend` act on: that of the current folder."""
+
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from controlarm.cli.dvc import start_dvc
+from controlarm.errors import UserError
+from controlarm.provenance.site import project_root
+
+if TYPE_CHECKING:
+    from controlarm.registry.plan import Plan, Seen
+
+
+def plan_and_outcomes() -> "tuple[Path, Plan, list[Seen]]":
+    """The registration folder, the plan as it stands, and the outcomes that are already visible.
+
+    A study's `register` module gives STAGES_BEFORE_LOCK, current_plan(folder) and outcomes_seen(folder).
+    """
+    root = project_root()
+    parts = Path.cwd().resolve().relative_to(root).parts
+    name, folder = (
+        (parts[1], root / "studies" / parts[1]) if parts[:1] == ("studies",) and parts[1:] else ("overlap", root)
+    )
+    study = importlib.import_module(f"controlarm.{name}.register")
+    if start_dvc(folder, "repro", *study.STAGES_BEFORE_LOCK).wait():
+        raise UserError("the data that the plan freezes could not be built; mend the fault above and try again")
+    return folder / "registration", study.current_plan(folder), study.outcomes_seen(folder)

@@ -1,0 +1,46 @@
+"""What `controlarm lock` and `controlarm amend` ask of a study. Each study has a module with these three names."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from controlarm.errors import UserError
+from controlarm.jobs.store import stored_jobs
+from controlarm.overlap.params import load_params
+from controlarm.overlap.profile import load_profile
+from controlarm.overlap.registration import plan_of
+from controlarm.overlap.run import fit_store
+from controlarm.overlap.schedule import load_schedule
+from controlarm.provenance.formats import read_json
+from controlarm.registry.plan import Plan, Seen
+from controlarm.registry.revisions import SCHEDULE, all_revisions
+
+STAGES_BEFORE_LOCK = ("select", "embeddings")
+
+
+def current_plan(root: Path) -> Plan:
+    name = load_params(root).profile
+    profile = load_profile(name, root)
+    if profile.purpose != "confirmatory":
+        raise UserError(f"the profile {name} is not confirmatory; set `profile: confirmatory` in params.yaml")
+    return plan_of(load_schedule(root / "data", profile), root)
+
+
+def outcomes_seen(root: Path) -> list[Seen]:
+    """The fits in this site's store, in any revision, and in the last run, which may have come with a clone."""
+    stored = defaultdict(list)
+    for job in stored_jobs(fit_store(root)):
+        stored[job.tags["profile"], job.tags["source"]].append(job)
+    seen = []
+    for (profile, source), jobs in stored.items():
+        outcomes = frozenset(read_json(job.folder / "fit.json")["outcome"] for job in jobs)
+        seen.append(Seen(f"{len(outcomes)} stored fits of {profile} on {source}, from {jobs[0].finished}", outcomes))
+    for revision in all_revisions(root):
+        if revision.outcomes:
+            what = f"{len(revision.outcomes)} fits of {revision.settings.get('profile')} on {revision.settings.get('source')}"
+            seen.append(
+                Seen(f"{what} in the revision {revision.name}, from {revision.date}", frozenset(revision.outcomes))
+            )
+    last = frozenset(read_json(root / SCHEDULE)["outcomes"] if (root / SCHEDULE).exists() else ())
+    if last.difference(*(item.outcomes for item in seen)):
+        seen.append(Seen(f"{len(last)} fits of the run in {SCHEDULE}", last))
+    return seen

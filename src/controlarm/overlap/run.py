@@ -1,0 +1,39 @@
+"""Run fits, or find them in this site's store."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from controlarm.jobs.job import Job, Outcome
+from controlarm.jobs.runner import run_jobs
+from controlarm.overlap.task import Task
+from controlarm.provenance.code import code_hash
+from controlarm.provenance.hashes import sha256_array, sha256_file, sha256_json
+from controlarm.provenance.manifest import environment, git_state
+from controlarm.provenance.site import project_root, site_folder
+
+FIT_MODULE = "controlarm.overlap.fit"
+
+
+def fit_store(root: Path) -> Path:
+    return site_folder(root) / "fits"
+
+
+def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mapping[str, Any]) -> dict[str, Outcome]:
+    """The outcome of each task, by name. Tasks with the same inputs, as arms that removed nothing have, run once."""
+    root = project_root()
+    code = code_hash(root, FIT_MODULE)
+    hashes = {name: sha256_file(path) for name, path in arrays.items()}
+    keys, jobs = {}, {}
+    for name, task in tasks.items():
+        used = [hashes[array] for array in (task.x, task.y, task.validation_x, task.validation_y)]
+        rows: Sequence[Any] = task.x_rows, task.y_rows, task.queries, task.clean_gallery
+        key = sha256_json(
+            [code, used, [*map(sha256_array, rows)], task.outcome, task.aligner, task.seed, task.self_check]
+        )
+        keys[name] = key
+        jobs.setdefault(key, Job(name, key, f"seed {task.seed}", task))
+    tags = {**tags, "code_sha256": code, "git": git_state(root), "environment": environment()}
+    outcomes = run_jobs(f"{FIT_MODULE}:run_fit", list(jobs.values()), arrays, fit_store(root), tags=tags)
+    by_key = dict(zip(jobs, outcomes, strict=True))
+    return {name: by_key[key] for name, key in keys.items()}

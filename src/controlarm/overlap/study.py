@@ -1,0 +1,87 @@
+"""Run a schedule, and write the fits and records that overlap/results.py reads."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from controlarm.jobs.job import Outcome
+from controlarm.jobs.store import read_stored
+from controlarm.overlap.checks import self_checks
+from controlarm.overlap.results import FORMAT_VERSION
+from controlarm.overlap.run import run_tasks
+from controlarm.overlap.schedule import Schedule, ScheduledFit
+from controlarm.provenance.formats import read_json, write_json
+from controlarm.provenance.hashes import sha256_file
+
+FIT_FILES = ("map.npz", "rows.npz", "ranks.npz", "fit.json")
+SELF_CHECK = "self-check"
+
+
+def run_schedule(schedule: Schedule, data: Path, tags: dict[str, Any], attempt: int) -> dict[str, Any]:
+    """Fill data/fits and data/records. Returns the `outcomes` now visible, and the `failures` with their logs."""
+    tasks = {fit.name: fit.task for fit in schedule.fits}
+    first = schedule.fits[0]
+    if schedule.profile.purpose == "pilot":
+        tasks[SELF_CHECK] = replace(first.task, self_check=True)
+    arrays = {role: data / "embeddings" / role / "rows.npy" for role in schedule.caches}
+    outcomes = run_tasks(tasks, arrays, tags)
+
+    checks = (
+        self_checks(outcomes[first.name], outcomes[SELF_CHECK], len(first.task.queries)) if SELF_CHECK in tasks else []
+    )
+    failures = [
+        {"name": fit.name, "error": outcome.error, "log": outcome.log}
+        for fit in schedule.fits
+        if (outcome := outcomes[fit.name]).error
+    ] + [{"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]]
+    (data / "records").mkdir(exist_ok=True)
+    sources = {path.name: sha256_file(path) for path in sorted((data / "raw").iterdir())}
+    index = {
+        "format_version": FORMAT_VERSION,
+        "selection_sha256": sha256_file(data / "selection/selection.json"),
+        # A retry that fails the same way must still differ, or DVC would skip the stage that reports the failure.
+        "failed_attempt": attempt if failures else None,
+        "checks": checks,
+        "fits": [_write_fit(schedule, fit, outcomes[fit.name], sources, data) for fit in schedule.fits],
+    }
+    write_json(data / "fits/index.json", index)
+    finished = {fit.task.outcome for fit in schedule.fits if outcomes[fit.name].folder}
+    return {"format_version": FORMAT_VERSION, "outcomes": sorted(finished), "failures": failures}
+
+
+def _write_fit(
+    schedule: Schedule, fit: ScheduledFit, outcome: Outcome, sources: dict[str, str], data: Path
+) -> dict[str, Any]:
+    entry = {
+        "name": fit.name,
+        "mask": fit.mask.name,
+        "arm": fit.mask.arm.name,
+        "diagnostic_only": fit.mask.arm.diagnostic_only,
+        "selection_seed": fit.mask.selection_seed,
+        "fit_seed": fit.task.seed,
+        "platform": outcome.platform,
+        "error": outcome.error,
+        "files": {},
+    }
+    if not outcome.folder:
+        return entry
+    stored = read_stored(outcome.folder)
+    (data / "fits" / fit.name).mkdir(parents=True, exist_ok=True)
+    for name in FIT_FILES:
+        shutil.copyfile(outcome.folder / name, data / "fits" / fit.name / name)
+    entry["files"] = {name: stored.files[name] for name in FIT_FILES}
+    manifest = {
+        "aligner": fit.task.aligner,
+        "sources_sha256": sources,
+        "caches": schedule.caches,
+        "row_identity_sha256": schedule.selection.row_identity_sha256,
+        "mask_sha256": fit.mask.mask_sha256,
+        "finished": stored.finished,
+        "seconds": read_json(outcome.folder / "seconds.json"),
+        "execution": stored.execution,
+    }
+    write_json(
+        data / "records" / f"{fit.name}.json", {"format_version": FORMAT_VERSION} | entry | manifest | stored.tags
+    )
+    return entry

@@ -1,0 +1,1 @@
+"""Revisions, and the registered plan with its lock and amendments."""

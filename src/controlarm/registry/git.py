@@ -1,0 +1,27 @@
+"""The few things that controlarm asks of git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from controlarm.errors import UserError
+
+
+def git(root: Path, *arguments: str, stdin: str | None = None, **environment: str) -> str:
+    done = subprocess.run(
+        ["git", *arguments], cwd=root, input=stdin, env=os.environ | environment, capture_output=True, encoding="utf-8"
+    )
+    if done.returncode:
+        raise UserError(f"`git {arguments[0]}` failed in {root}: {' '.join(done.stderr.split())}")
+    return done.stdout.strip()
+
+
+def author(root: Path) -> dict[str, str]:
+    """The environment for a commit. It names controlarm itself where git does not know the user."""
+    try:
+        git(root, "var", "GIT_COMMITTER_IDENT")
+        git(root, "var", "GIT_AUTHOR_IDENT")
+    except UserError:
+        fields = {"NAME": "controlarm", "EMAIL": "controlarm@localhost"}
+        return {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in fields.items()}
+    return {}
