@@ -78,9 +78,8 @@ class WassersteinProcrustes:
     def fit(self, x: Rows | Side, y: Rows | Side) -> Self:
         """Fit the map. `alignment` then holds it, and `record` the sizes that were really used."""
         x, y = self._side(x, "x"), self._side(y, "y")
-        match: Match = Matcher() if self.solvers == "fast" else published.scipy_assignment
-        weights, blocks = self._read_out(x, y, self._match_clusters(x, y), match)
-        weights, steps = self._refine(x, y, weights, match)
+        weights, blocks = self._read_out(x, y, self._match_clusters(x, y))
+        weights, steps = self._refine(x, y, weights)
         self._alignment = Alignment(weights.contiguous().cpu().numpy(), x.mean.copy(), y.mean.copy())
         self.record = {
             "x_rows": len(x.rows),
@@ -116,6 +115,9 @@ class WassersteinProcrustes:
         rows = len(side.rows)
         return np.sort(random.choice(rows, min(self.batch_size, rows), replace=False))
 
+    def _matcher(self, y: Side) -> Match:
+        return Matcher(len(y.rows)) if self.solvers == "fast" else published.scipy_assignment
+
     def _each_restart(self, function: Callable[[int], Any]) -> list[Any]:
         restarts = range(self.restarts)
         # scikit-learn runs its own threads.
@@ -142,23 +144,24 @@ class WassersteinProcrustes:
             random = stream(self.seed, "fit", "centre matching", restart)
             return b[restart][solve(centred_gram(a[restart]), centred_gram(b[restart]), random)]
 
-        pairs = (torch.from_numpy(np.concatenate(c)).to(x.rows.device) for c in (a, self._each_restart(partners)))
-        return _cross_covariance(*pairs) / (self.restarts * self.clusters)
+        pairs = (torch.from_numpy(np.concatenate(c)).to(x.rows.device).T for c in (a, self._each_restart(partners)))
+        return inner_products(*pairs) / (self.restarts * self.clusters)
 
-    def _read_out(self, x: Side, y: Side, coarse: torch.Tensor, match: Match) -> tuple[torch.Tensor, list[list[int]]]:
+    def _read_out(self, x: Side, y: Side, coarse: torch.Tensor) -> tuple[torch.Tensor, list[list[int]]]:
         """The first map, from matching block i of each shuffled side under M; and the blocks' sizes."""
         x_order = stream(self.seed, "fit", "x", "read-out").permutation(len(x.rows))
         y_order = stream(self.seed, "fit", "y", "read-out").permutation(len(y.rows))
-        covariance, blocks = torch.zeros_like(coarse), []
+        covariance, blocks, match = torch.zeros_like(coarse), [], self._matcher(y)
         for start in range(0, min(len(x_order), len(y_order)), self.batch_size):
             x_ids, y_ids = (np.sort(order[start : start + self.batch_size]) for order in (x_order, y_order))
             covariance += _matched_covariance(x, x_ids, y, y_ids, coarse, match)
             blocks.append([len(x_ids), len(y_ids)])
         return polar_factor(covariance), blocks
 
-    def _refine(self, x: Side, y: Side, weights: torch.Tensor, match: Match) -> tuple[torch.Tensor, int]:
+    def _refine(self, x: Side, y: Side, weights: torch.Tensor) -> tuple[torch.Tensor, int]:
         """Alternate matching a batch and solving for the map; and the number of steps run."""
         x_random, y_random = (stream(self.seed, "fit", name, "refinement") for name in ("x", "y"))
+        match = self._matcher(y)
         same_batch_each_step = max(len(x.rows), len(y.rows)) <= self.batch_size
         for step in range(self.iterations):
             x_ids, y_ids = self._draw(x, x_random), self._draw(y, y_random)
@@ -174,12 +177,19 @@ def _matched_covariance(
     """The sum of x' y over the one-to-one pairs of these rows that have the largest total of x W y'."""
     x_batch, y_batch = _take(x.rows, x_ids), _take(y.rows, y_ids)
     rows, columns = match(inner_products(x_batch, weights.T.contiguous()), y_batch, y_ids)
-    return _cross_covariance(_take(x_batch, rows), _take(y_batch, columns))
+    return _cross_covariance(x_batch, rows, y_batch, columns)
 
 
 def _take(rows: torch.Tensor, indices: Indices) -> torch.Tensor:
-    return rows.index_select(0, torch.from_numpy(indices).to(rows.device))
+    if rows.is_cpu:  # NumPy asks for huge pages, which makes a fresh batch three times faster to fill
+        return torch.from_numpy(rows.numpy()[indices])
+    return rows[torch.from_numpy(indices).to(rows.device)]
 
 
-def _cross_covariance(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    return x.T @ y
+def _cross_covariance(x: torch.Tensor, rows: Indices, y: torch.Tensor, columns: Indices) -> torch.Tensor:
+    """x[rows]' y[columns], in pieces that stay in a processor's cache."""
+    piece = 512 if x.is_cpu else len(rows)
+    total = x.new_zeros(x.shape[1], y.shape[1])
+    for start in range(0, len(rows), piece):
+        total += inner_products(_take(x, rows[start : start + piece]).T, _take(y, columns[start : start + piece]).T)
+    return total

@@ -1,5 +1,7 @@
 """Match two sets of cluster centres by their geometry alone: a quadratic assignment, solved by tabu search."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,9 @@ from controlarm.provenance.streams import stream
 # On real centres many short searches beat a few long ones.
 STARTS = 400
 STEPS_PER_CENTER = 5
+
+_NEVER = np.float32(-1e30)
+_NOISE = np.float32(1e-4)  # rounding must not make a return to the best order look like a record
 
 
 def match_centers(a: Rows, b: Rows, seed: int = 0) -> Indices:
@@ -37,44 +42,124 @@ def tabu_match(a: Doubles, b: Doubles, random: np.random.Generator) -> Indices:
         return np.arange(size)  # every order is as good
     orders = random.permuted(np.tile(np.arange(size), (STARTS, 1)), axis=1)
     tenures = random.integers(size // 4 + 1, size + 1, size=(STARTS, STEPS_PER_CENTER * size), dtype=np.int32)
-    width = -(-size // 32) * 32  # whole vectors
-    padded_a, padded_b = (np.pad(m / np.abs(m).max(), ((0, 0), (0, width - size))).astype(np.float32) for m in (a, b))
-    for order, tenure in zip(orders, tenures, strict=True):
-        _search(padded_a, padded_b, order, tenure)
-    best: Indices = max(orders, key=lambda order: float((a * b[order][:, order]).sum()))
+    _search(_geometry(a), _geometry(b), orders, tenures, _new_walk(size))
+    best: Indices = orders[(a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2)).argmax()]
     return best
 
 
+class Geometry(NamedTuple):
+    gram: Floats
+    apart: Floats  # squared distances
+
+
+class Walk(NamedTuple):
+    """The state of one search. Centre i of a has the partner `order[i]` in b."""
+
+    order: Indices
+    cross: Floats  # [i, j]: the sum over k of a.gram[i, k] * b.gram[order[k], j]
+    gains: Floats  # [i, k]: what swapping the partners of i and k adds to the objective
+    bans: Floats  # [i, k]: the step from which that swap is allowed
+    left: Floats  # [i, j]: the step from which i may return to partner j
+    a_change: Floats
+    b_change: Floats
+
+
+def _padded(matrix: Doubles) -> Floats:
+    """Rows that fill whole vectors."""
+    return np.pad(matrix, ((0, 0), (0, -len(matrix) % 32))).astype(np.float32)
+
+
+def _geometry(gram: Doubles) -> Geometry:
+    gram = gram / np.abs(gram).max()
+    return Geometry(_padded(gram), _padded(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram))
+
+
+def _new_walk(size: int) -> Walk:
+    cross, gains, bans, left = (_padded(np.full((size, size), 0.0)) for _ in range(4))
+    gains += _NEVER  # stays so on the diagonal and in the padding
+    return Walk(np.arange(size), cross, gains, bans, left, np.zeros_like(cross[0]), np.zeros_like(cross[0]))
+
+
 @vector_kernel
-def _search(a: Floats, b: Floats, best_order: Indices, tenures: NDArray[np.int32]) -> None:
-    size, width = a.shape
-    order = best_order.copy()
-    cross = np.zeros((size, width), np.float32)
-    banned = np.zeros((size, size), np.int32)
-    for i in range(size):
-        for k in range(size):
-            for label in range(width):
-                cross[i, label] += a[i, k] * b[order[k], label]
-    deficit = 0.0
-    for step in range(len(tenures)):
-        top, u, v = -1e30, 0, 0
-        for r in range(size):
-            for s in range(r):
-                p, q = order[r], order[s]
-                gain = 2 * (cross[r, q] + cross[s, p] - cross[r, p] - cross[s, q])
-                gain += (a[r, r] + a[s, s] - 2 * a[r, s]) * (b[p, p] + b[q, q] - 2 * b[p, q])
-                if gain > top and (min(banned[r, q], banned[s, p]) <= step or gain > deficit + 1e-5):
-                    top, u, v = gain, r, s
-        if u == v:
-            continue
-        p, q = order[u], order[v]
+def _search(a: Geometry, b: Geometry, orders: Indices, tenures: NDArray[np.int32], walk: Walk) -> None:
+    """Replace each starting order by the best that a walk from it passes. Each step makes the best allowed swap."""
+    order, (size, width) = walk.order, walk.gains.shape
+    for start in range(len(orders)):
         for i in range(size):
-            for label in range(width):
-                cross[i, label] -= (a[i, u] - a[i, v]) * (b[p, label] - b[q, label])
-        order[u], order[v] = q, p
-        banned[u, p] = banned[v, q] = step + 1 + tenures[step]
-        deficit -= top
-        if deficit < 0:
-            deficit = 0.0
-            for i in range(size):
-                best_order[i] = order[i]
+            order[i] = orders[start, i]
+        _begin(a, b, walk)
+        deficit = np.float32(0)  # below the best so far
+        for step in range(tenures.shape[1]):
+            pair = _best_swap(walk, np.float32(step), deficit + _NOISE)
+            u, v = pair // width, pair % width
+            deficit -= walk.gains[u, v]
+            walk.left[u, order[u]] = walk.left[v, order[v]] = step + 1 + tenures[start, step]
+            _swap(a, b, walk, u, v)
+            if deficit < 0:
+                deficit = np.float32(0)
+                for i in range(size):
+                    orders[start, i] = order[i]
+
+
+@vector_kernel
+def _begin(a: Geometry, b: Geometry, walk: Walk) -> None:
+    size, width = walk.cross.shape
+    for i in range(size):
+        for j in range(width):
+            walk.cross[i, j] = walk.left[i, j] = 0
+        for k in range(size):
+            factor, partner = a.gram[i, k], walk.order[k]
+            for j in range(width):
+                walk.cross[i, j] += factor * b.gram[partner, j]
+    for i in range(size):
+        _price_swaps(a, b, walk, i)
+
+
+@vector_kernel
+def _price_swaps(a: Geometry, b: Geometry, walk: Walk, i: int) -> None:
+    """Compute afresh the gain and the ban of each swap that involves centre i."""
+    cross, mine = walk.cross, np.uint64(walk.order[i])
+    for k in range(len(walk.order)):
+        theirs = np.uint64(walk.order[k])
+        change = cross[i, theirs] + cross[k, mine] - cross[i, mine] - cross[k, theirs]
+        walk.gains[i, k] = walk.gains[k, i] = change + change + a.apart[i, k] * b.apart[mine, theirs]
+        walk.bans[i, k] = walk.bans[k, i] = min(walk.left[i, theirs], walk.left[k, mine])
+    walk.gains[i, i] = _NEVER
+
+
+@vector_kernel
+def _swap(a: Geometry, b: Geometry, walk: Walk, u: int, v: int) -> None:
+    """Swap the partners of u and v. The gain of a swap of two other centres changes by one product."""
+    order, a_change, b_change = walk.order, walk.a_change, walk.b_change
+    size, width = walk.cross.shape
+    p, q = order[u], order[v]
+    for j in range(width):
+        a_change[j], b_change[j] = a.gram[u, j] - a.gram[v, j], b.gram[p, j] - b.gram[q, j]
+    for i in range(size):
+        factor = a_change[i]
+        for j in range(width):
+            walk.cross[i, j] -= factor * b_change[j]
+    for k in range(size):
+        b_change[k] = np.float32(2) * (b.gram[p, order[k]] - b.gram[q, order[k]])
+    for i in range(size):
+        a_own, b_own = a_change[i], b_change[i]
+        for k in range(width):
+            walk.gains[i, k] += (a_own - a_change[k]) * (b_own - b_change[k])
+    order[u], order[v] = q, p
+    _price_swaps(a, b, walk, u)
+    _price_swaps(a, b, walk, v)
+
+
+@vector_kernel
+def _best_swap(walk: Walk, step: np.float32, record: np.float32) -> int:
+    """The flat index of the largest gain that is allowed at this step or would set a record; 1 if there is none."""
+    gains, bans = walk.gains.flat, walk.bans.flat
+    top = _NEVER
+    for pair in range(walk.gains.size):
+        top = max(top, gains[pair] if (bans[pair] <= step) | (gains[pair] > record) else _NEVER)
+    best = np.int32(1)
+    if top > _NEVER:
+        for pair in range(walk.gains.size):
+            found = (gains[pair] == top) & ((bans[pair] <= step) | (top > record))
+            best = max(best, np.int32(pair) if found else np.int32(1))
+    return int(best)

@@ -1,4 +1,7 @@
-"""How the numba kernels are compiled."""
+"""How the numba kernels are compiled: on first use, and kept on disk.
+
+Kernels allocate nothing. That lets numba drop reference counting, which would cost more than a small call itself.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -7,13 +10,14 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
-    """Compiled on first use and kept on disk, with IEEE arithmetic in the order written."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """With IEEE arithmetic in the order written."""
+    return cast(Function, numba.njit(fastmath=False, **_OPTIONS)(function))
 
 
 def vector_kernel(function: Function) -> Function:
-    """As `kernel`, but sums and maxima may be reordered into vector lanes. All values must be finite."""
-    flags = {"reassoc", "contract", "nsz", "nnan"}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    """Sums and maxima may be reordered into vector lanes, in the same way on every call. No value may be NaN."""
+    return cast(Function, numba.njit(fastmath={"reassoc", "contract", "nsz", "nnan"}, **_OPTIONS)(function))

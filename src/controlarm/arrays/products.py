@@ -1,16 +1,89 @@
-"""Matrices of inner products."""
+"""Matrices of inner products: in full precision, or quickly in 8 bits with a proven bound on the error."""
 
 import platform
+from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+
+from controlarm.arrays.kernels import vector_kernel
+from controlarm.arrays.rows import Floats
+from controlarm.arrays.threads import over_rows
 
 # torch.mm calls MKL, which runs at half speed on AMD processors; oneDNN picks its code by instruction set alone.
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+_FAST_INT8 = _ONEDNN and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 
 def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    """a b', in the precision of the inputs."""
-    if _ONEDNN and a.is_cpu and a.dtype == torch.float32:
-        product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
-        return product
-    return a @ b.T
+    """a b' in the precision of the inputs, even where the caller has let PyTorch use less."""
+    backend = torch.backends.cuda.matmul if a.is_cuda else torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    precision, backend.fp32_precision = backend.fp32_precision, "ieee"
+    try:
+        with torch.autocast(a.device.type, enabled=False):
+            if _ONEDNN and a.is_cpu and a.dtype == torch.float32:
+                product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
+                return product
+            return a @ b.T
+    finally:
+        backend.fp32_precision = precision
+
+
+def rounding_error(width: int) -> float:
+    """The most that a float32 inner product of unit rows can be off, in any order of summation (Higham 2002, 3.1).
+
+    The eight extra roundings cover the arithmetic that applies the bound.
+    """
+    return 1.01 * (width + 8) * 2.0**-24
+
+
+def worth_quantising(a: torch.Tensor, b: torch.Tensor) -> bool:
+    """Whether 8-bit products would save time: about four times faster than float32, on processors made for them."""
+    wide_enough = 128 <= a.shape[1] < 2**31 // 127**2  # and no sum can overflow
+    return _FAST_INT8 and a.is_cpu and a.dtype == torch.float32 and wide_enough and min(len(a), len(b)) >= 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Quantised:
+    """Rows rounded to `step * codes`.
+
+    By Cauchy-Schwarz, the product of two rounded rows is within `a.error * b.length + a.length * b.error` of the
+    true product, and of its float32 value.
+    """
+
+    codes: torch.Tensor
+    step: Floats
+    error: Floats  # at least the distance between a row and its rounding
+    length: Floats  # at least the length of both
+
+
+def quantise(rows: torch.Tensor) -> Quantised:
+    values = rows.numpy()
+    codes = np.empty(values.shape, np.int8)
+    step, error, length = np.empty((3, len(values)), np.float32)
+    slack = rounding_error(values.shape[1])
+    largest = torch.maximum(rows.amax(dim=1), -rows.amin(dim=1)).numpy()
+    np.maximum(largest / 127, 2.0**-50, out=step)  # the product of two steps must not underflow
+    over_rows(lambda i, j: _round(values[i:j], step[i:j], codes[i:j], error[i:j], length[i:j]), len(values))
+    length += error
+    return Quantised(torch.from_numpy(codes), step, error + slack * length, length)
+
+
+def code_products(a: torch.Tensor, b: torch.Tensor, out: NDArray[np.int32]) -> None:
+    """a b' of 8-bit codes, which is exact."""
+    torch._int_mm(a, b.T, out=torch.from_numpy(out))
+
+
+@vector_kernel
+def _round(rows: Floats, step: Floats, codes: NDArray[np.int8], error: Floats, length: Floats) -> None:
+    for i in range(len(rows)):
+        unit, per_unit = np.float64(step[i]), np.float32(1) / step[i]
+        missed = square = 0.0
+        for k in range(rows.shape[1]):
+            code = np.rint(rows[i, k] * per_unit)
+            codes[i, k] = np.int32(code)
+            value = np.float64(rows[i, k])
+            missed += (value - code * unit) ** 2
+            square += value * value
+        error[i], length[i] = np.sqrt(missed), np.sqrt(square)

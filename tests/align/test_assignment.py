@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+
+from controlarm.align import assign, assignment, prepare
+from controlarm.align.scores import screened_scores
+from controlarm.errors import UserError
+
+KINDS = {
+    "plain": lambda rows, random: rows,
+    "rank one": lambda rows, random: rows[:, :1] * np.ones(rows.shape[1]),
+    "rank two": lambda rows, random: rows * (np.arange(rows.shape[1]) < 2),
+    "few distinct rows": lambda rows, random: rows[random.integers(min(4, len(rows)), size=len(rows))],
+    "half identical": lambda rows, random: np.where(random.random((len(rows), 1)) < 0.5, rows[0], rows),
+    "nearly identical": lambda rows, random: rows[0] + 1e-4 * rows,
+    "all equal": lambda rows, random: np.ones_like(rows),
+    "zero": lambda rows, random: np.zeros_like(rows),
+    "mostly zero": lambda rows, random: rows * (random.random((len(rows), 1)) < 0.05),
+    "whole numbers": lambda rows, random: rows.round(),
+    "offset": lambda rows, random: rows + 1000,
+    "huge": lambda rows, random: rows * 1e30,
+    "tiny": lambda rows, random: rows * 1e-30,
+    "mixed lengths": lambda rows, random: rows * 10 ** random.uniform(-4, 4, (len(rows), 1)),
+}
+
+
+@pytest.fixture(params=["float32", "screened", "device"])
+def route(request, monkeypatch):
+    """Each way to open an auction, whatever the sizes. Without a GPU, the device's way runs on the CPU."""
+    screen = request.param == "screened"
+    monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: screen and a.itemsize == 4 and a.shape[1] > 1)
+    if request.param == "device":
+        if torch.cuda.is_available():
+            return lambda rows: torch.from_numpy(rows).cuda()
+        monkeypatch.setattr(assignment, "_open_on_cpu", assignment._open_on_device)
+    return torch.from_numpy
+
+
+def assert_optimal(queries, keys, pairs, tolerance=1e-6):
+    rows, columns = pairs
+    assert len(rows) == len(set(columns)) == min(len(queries), len(keys))
+    assert (np.diff(rows) > 0).all()
+    assert min(rows.min(), columns.min()) >= 0
+    queries, keys = queries.astype(float), keys.astype(float)
+    scores = queries @ keys.T
+    best = linear_sum_assignment(scores, maximize=True)
+    size = (np.abs(queries[best[0]]) * np.abs(keys[best[1]])).sum()
+    assert scores[best].sum() - scores[rows, columns].sum() <= tolerance * size
+
+
+def test_the_total_is_scipys_on_every_kind_of_input(route):
+    @given(*[st.integers(1, 120)] * 2, st.integers(1, 20), st.booleans(), st.integers(0, 999))
+    def check(n, m, width, square, seed):
+        random = np.random.default_rng(seed)
+        for kind in KINDS:
+            kinds = random.permutation([kind, random.choice(list(KINDS))])
+            sides = zip(kinds, (n, n if square else m), strict=True)
+            dtype = np.float64 if seed % 4 == 3 else np.float32
+            queries, keys = (KINDS[k](random.normal(size=(rows, width)), random).astype(dtype) for k, rows in sides)
+            assert_optimal(queries, keys, assign(route(queries), route(keys)), 1e-12 if seed % 4 == 3 else 1e-6)
+
+    check()
+
+
+@pytest.mark.parametrize("shape", [(600, 600), (600, 590), (380, 600), (700, 70)])
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_the_pairs_are_scipys_where_the_optimum_is_unique(route, shape, offset):
+    random = np.random.default_rng(1)
+    queries, keys = (random.normal(size=(rows, 24)).astype(np.float32) for rows in shape)
+    queries += offset * (shape[0] >= shape[1])
+    keys += offset * (shape[0] <= shape[1])
+    expected = linear_sum_assignment(queries.astype(float) @ keys.astype(float).T, maximize=True)
+    assert np.array_equal(assign(route(queries), route(keys)), expected)
+
+
+@pytest.mark.parametrize("kind", ["rank one", "half identical", "few distinct rows", "all equal"])
+def test_hard_inputs_with_more_columns_than_lanes(route, kind):
+    random = np.random.default_rng(2)
+    queries, keys = (KINDS[kind](random.normal(size=(n, 8)), random).astype(np.float32) for n in (320, 400))
+    assert_optimal(queries, keys, assign(route(queries), route(keys)))
+
+
+@pytest.mark.parametrize("shape", [(150, 150), (150, 100), (100, 150)])
+def test_remembered_prices_never_change_the_optimum(route, shape):
+    random = np.random.default_rng(3)
+    bank, match = random.normal(size=(200, 16)).astype(np.float32), assignment.Matcher(200)
+    for scale in (1, 1, 1, 1e-3, 1e3):
+        queries, ids = (
+            scale * random.normal(size=(shape[0], 16)).astype(np.float32),
+            random.permutation(200)[: shape[1]],
+        )
+        assert_optimal(queries, bank[ids], match(route(queries), route(bank[ids]), ids))
+
+
+@pytest.mark.parametrize("kind", ["plain", "mixed lengths", "whole numbers", "mostly zero", "offset", "all equal"])
+@pytest.mark.parametrize("width", [2, 130])
+def test_screened_scores_are_upper_bounds(kind, width):
+    random = np.random.default_rng(4)
+    a, b = (torch.from_numpy(KINDS[kind](random.normal(size=(90, width)), random)).float() for _ in range(2))
+    excess = screened_scores(a, b, np.empty((90, 90), np.float32)).matrix - (a.double() @ b.double().T).numpy()
+    assert (excess >= 0).all()
+    assert (excess <= 0.04 * np.outer(a.norm(dim=1).numpy(), b.norm(dim=1).numpy()) + 1e-20).all()
+
+
+def test_real_embeddings(real_data):
+    x, y = (prepare(torch.load(real_data / "flickr8k" / f"{name}.pt")).host_rows for name in ("dinov2", "mpnet"))
+    queries, keys = x[:1200] @ (x[3000:].T @ y[3000:]), y[1200:2350]
+    assert_optimal(queries, keys, assign(queries, keys), 1e-8)
+
+
+def test_too_many_scores_are_refused():
+    with pytest.raises(UserError, match="match in batches"):
+        assign(np.ones((70_000, 1)), np.ones((70_000, 1)))
