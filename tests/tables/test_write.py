@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.tables.read import read_table
-from controlarm.tables.write import write_csv, write_latex
+from controlarm.tables.write import latex_bytes, write_csv, write_latex
 
 CELLS = st.text("'=+-@0129.e/,;|\t\"\n aé", min_size=1, max_size=6).map(str.strip).filter(bool)
 
@@ -42,3 +42,8 @@ def test_latex(tmp_path):
         r"\bottomrule",
         r"\end{tabular}",
     ]
+
+
+def test_a_caption_is_text_too():
+    lines = latex_bytes(pl.DataFrame({"a": [1]}), "95% of a_b").decode().splitlines()
+    assert [*lines[:3], lines[-1]] == [r"\begin{table}", r"\centering", r"\caption{95\% of a\_b}", r"\end{table}"]

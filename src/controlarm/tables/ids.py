@@ -37,6 +37,13 @@ def unify(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
     }
 
 
+def comparison_keys(ids: pl.Series, name: str) -> pl.Series:
+    """Text that is equal for all spellings of one id that `unify` would join, and null for an unknown id."""
+    table = _spellings(ids, name)
+    _distinct(table, name)
+    return table["key"]
+
+
 def refuse_damaged(ids: pl.Series, name: str) -> None:
     """Refuse ids that show, by themselves, that a spreadsheet or a float has been at them."""
     if len(damaged := ids.filter(ids.str.contains(f"{ROUNDED}|{SPREADSHEET_ERROR}"))):

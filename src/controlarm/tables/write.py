@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from controlarm.provenance.atomic import write_bytes, write_text
+from controlarm.provenance.atomic import write_bytes
 from controlarm.tables.guard import guard
 
 SIGNIFICANT_DIGITS = 4
@@ -26,6 +26,14 @@ LATEX_ESCAPES = str.maketrans(
 
 
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
+    write_bytes(path, csv_bytes(frame))
+
+
+def write_latex(frame: pl.DataFrame, path: Path, caption: str | None = None) -> None:
+    write_bytes(path, latex_bytes(frame, caption))
+
+
+def csv_bytes(frame: pl.DataFrame) -> bytes:
     """Text that a spreadsheet would run or alter gets a leading apostrophe, which `read_table` takes off."""
     names = pl.select(guard(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
     guarded = frame.select(
@@ -34,15 +42,18 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
     )
     text = guarded.write_csv()
     # Excel needs the byte-order mark to read UTF-8; some other programs trip over it, so plain ASCII goes without.
-    write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def write_latex(frame: pl.DataFrame, path: Path) -> None:
-    r"""A `tabular` to \input, with the rules of the booktabs package. Floats keep four significant digits."""
+def latex_bytes(frame: pl.DataFrame, caption: str | None = None) -> bytes:
+    """A booktabs `tabular`, inside a `table` if it has a caption. Floats keep four significant digits."""
     alignment = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
     header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in (frame.columns, *frame.iter_rows()))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
-    write_text(path, "\n".join([*lines, r"\end{tabular}", ""]))
+    lines.append(r"\end{tabular}")
+    if caption:
+        lines = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_cell(caption)}}}", *lines, r"\end{table}"]
+    return "\n".join([*lines, ""]).encode()
 
 
 def _cells(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -1,0 +1,184 @@
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from controlarm.errors import UserError
+from controlarm.sources.coco import GenomeImage, identity_from_archives, read_archive
+from controlarm.sources.identity import rows_of, shares_source
+from controlarm.sources.own import find_files, identity_from_tables
+
+PLAIN = {"train_x": "id 1 2", "train_y": "id 1 3 9", "validation": "id 3 4"}
+
+
+def write(folder, **tables):
+    """Each table is given with spaces for its line ends."""
+    for name, text in tables.items():
+        (folder / f"{name}.csv").write_text(text.replace(" ", "\n"))
+
+
+def identity_of(folder, **tables):
+    write(folder, **PLAIN | tables)
+    return identity_from_tables(find_files(folder)[0])
+
+
+def findings(identity):
+    """For each train_y row: its source is in (v)alidation, in train_(x), unknown (?), or elsewhere (.)."""
+    y = rows_of(identity, "train_y")
+    shared = (shares_source(y, rows_of(identity, split)) for split in ("validation", "train_x"))
+    return "".join(
+        "v" if v else "x" if x else "." if known else "?" for known, v, x in zip(y["known"], *shared, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("tables", "expected"),
+    [
+        ({}, "xv."),
+        ({"train_y": "Item-ID 001 3.0 9 NA"}, "xv.?"),
+        ({"train_y": "id,source a,1 b,3 c, d,9"}, "xv?."),
+        ({"train_y": "source_id 1 3"}, "xv"),
+        ({"train_y": "id,source_id a,1 b, c,null", "validation": "id,source_id b, c,null"}, "x??"),
+        ({"train_y": "id A b c d", "source_map": "item_id,source_id a,01 b,3.0 b,3 c, z,4"}, "xv??"),
+        ({"train_y": "id,source_id a,1 b, c,", "source_map": "id,source_id a,1 b,3"}, "xv?"),
+        ({"train_y": "id 1.txt 3.txt", "source_map": "id,source_id 1.txt,1 3.txt,3"}, "xv"),
+        ({"train_y": "id 5 6 7", "source_map": "id,source_id 1,3 2,4 3,1 4,2 5,3 6,1 7,9"}, "xv."),
+        ({"source_map": "split,id,source_id train_y,1,3 Train-Y,3,1 train_y,9,"}, "vx?"),
+        (
+            {
+                "train_x": "id a.jpg",
+                "train_y": "id a.txt b.txt",
+                "validation": "id c.jpg",
+                "source_map": "id,source a.jpg,s a.txt,s b.txt,t c.jpg,T2",
+            },
+            "x.",
+        ),
+    ],
+)
+def test_overlap_is_found(tmp_path, tables, expected):
+    assert findings(identity_of(tmp_path, **tables)) == expected
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ({"train_y": "id 1 3.jpg"}, "'3.jpg' in train_y.csv and '3' in validation.csv may be one id"),
+        ({"train_y": "id cap-a cap-b"}, "share no source, and their ids are of different kinds"),
+        ({"validation": "id pair-a pair-b"}, "validation.csv .* different kinds"),
+        ({"train_y": "id a b", "source_map": "id,source_id y,1 z,3"}, "has none of the ids of train_y.csv"),
+        ({"train_y": "id a b", "source_map": "id,source_id a,1 b,8"}, "has none of the ids of validation.csv"),
+        ({"train_y": "id a b", "source_map": "id,source_id a,1 b.txt,3"}, "may be one id"),
+        ({"train_y": "id a 4", "source_map": "id,source_id a,1 b,3"}, "does not list '4' of train_y.csv"),
+        ({"train_y": "id a", "source_map": "id,source_id a,1 a,3"}, "more than one source"),
+        ({"train_y": "id,source_id a,1", "source_map": "id,source_id a,2 b,3"}, "is '1' in train_y.csv and '2' in"),
+        ({"source_map": "id,source_id 1,3 3,1 9,2"}, "both an item and a source"),
+        ({"source_map": "id,source_id 1,3 2,3 3,1 4,1 9,2"}, "both an item and a source"),
+        ({"source_map": "split,id,source_id train,1,3"}, "the split 'train' is none of"),
+        ({"source_map": "id,source_id a,1 b,3"}, "has none of the ids of train_y.csv"),
+        ({"source_map": "id,source_id,split a,1,train_y b,3,train_y"}, "has none of the ids of train_y.csv"),
+        ({"train_x": "id x", "source_map": "id,source_id x,1 vg:1,3 vg:3,1"}, "may be one id"),
+        ({"source_map": "id,image 1,3"}, "no column named source_id"),
+        ({"mapping": "id,source_id 1,3"}, "rename it to source_map.csv"),
+        ({"train_y": "id,source 1,1.23457E+18"}, "what a spreadsheet or a float left"),
+        ({"train_y": "id,length 1,long"}, "the length 'long' is not a number"),
+        ({"train_y": "name,text a,b"}, "no column named item_id"),
+        ({"train_y": "1 3"}, "no column named item_id"),
+        ({"train_y": "id"}, "has no rows"),
+    ],
+)
+def test_what_could_hide_overlap_is_refused(tmp_path, tables, message):
+    with pytest.raises(UserError, match=message):
+        identity_of(tmp_path, **tables)
+
+
+def test_zero_overlap_is_never_silent(tmp_path, capsys):
+    assert findings(identity_of(tmp_path, train_y="id 1 9")) == "x."
+    assert "train_y.csv ('1', '9') and validation.csv ('3', '4') share no source" in capsys.readouterr().err
+
+
+def test_unknown_sources_group_only_the_rows_of_one_item(tmp_path):
+    identity = identity_of(tmp_path, train_y="id,source,text a,1,t b,,t b,,t c,,t ,,t ,,t NA,,t NA,,t")
+    assert rows_of(identity, "train_y")["source"].unique_counts().to_list() == [1, 2, 1, 1, 1, 1, 1]
+
+
+def test_strata(tmp_path):
+    identity = identity_of(tmp_path, train_y='id,category,text 1,cat,"two words" 3,dog,one')
+    assert rows_of(identity, "train_y").select("category", "length").rows() == [("cat", 2), ("dog", 1)]
+
+
+@given(st.lists(st.none() | st.integers(0, 8), max_size=8), st.sampled_from(["{}", "{:05}", "{}.0"]), st.booleans())
+def test_findings_match_the_truth_whichever_way_it_is_told(tmp_path_factory, sources, style, by_map):
+    sources = [1, 3, *sources]
+    cells = " ".join(f"t{row},{'' if source is None else style.format(source)}" for row, source in enumerate(sources))
+    tables = {"train_y": f"id,source_id {cells}"}
+    if by_map:
+        tables = {
+            "source_map": tables["train_y"],
+            "train_y": "id " + " ".join(f"T{row}" for row in range(len(sources))),
+        }
+    truth = "".join({1: "x", 2: "x", 3: "v", 4: "v", None: "?"}.get(source, ".") for source in sources)
+    assert findings(identity_of(tmp_path_factory.mktemp("own"), **tables)) == truth
+
+
+def test_the_published_overlap_from_plain_tables(real_data, tmp_path):
+    """COCO and Visual Genome number their images alike, so the map must say whose ids it lists."""
+    archives = real_data / "coco-identity"
+    published = identity_from_archives(archives)
+    for split in PLAIN:
+        rows_of(published, split).select("item_id").write_csv(tmp_path / f"{split}.csv")
+    genome = pl.DataFrame(read_archive(archives, "genome", list[GenomeImage]), infer_schema_length=None)
+    source_map = genome.select(item_id="image_id", source_id=pl.col("coco_id").cast(pl.Float64))
+    source_map.write_csv(tmp_path / "source_map.csv")
+    with pytest.raises(UserError, match="a column `split`"):
+        identity_from_tables(find_files(tmp_path)[0])
+    source_map.with_columns(split=pl.lit("train_y")).write_csv(tmp_path / "source_map.csv")
+    found = findings(identity_from_tables(find_files(tmp_path)[0]))
+    assert (len(found), len(found) - found.count("v"), found.count("?")) == (19561, 16224, 9963)
+    assert found == findings(published)
+
+
+def names(folder):
+    return tuple(
+        {key: path.relative_to(folder).as_posix() for key, path in part.items()} for part in find_files(folder)
+    )
+
+
+def vectors(ids):
+    return pl.DataFrame({"id": ids, "embedding": [[0.5, 1.0]] * len(ids)})
+
+
+def test_files_are_found_by_name(tmp_path):
+    write(tmp_path, **{"Train Y": "id 1", "validation_ids": "id 3 4", "~$validation": "", "notes": "a,b"})
+    (tmp_path / "embeddings").mkdir()
+    for name in ("embeddings/train_y.npy", "validation_y_embeddings.pt", "README.md"):
+        (tmp_path / name).touch()
+    vectors([1, 2]).write_parquet(tmp_path / "train_x.parquet")
+    vectors(["03", "04"]).write_parquet(tmp_path / "validation_x.parquet")
+    assert names(tmp_path) == (
+        {"train_x": "train_x.parquet", "train_y": "Train Y.csv", "validation": "validation_ids.csv"},
+        {
+            "train_x": "train_x.parquet",
+            "train_y": "embeddings/train_y.npy",
+            "validation_x": "validation_x.parquet",
+            "validation_y": "validation_y_embeddings.pt",
+        },
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda folder: (folder / "validation.csv").unlink(), "no table named validation"),
+        (lambda folder: (folder / "train_x.tsv").touch(), "could each be the train_x table"),
+        (lambda folder: (folder / "source_map.xls").touch(), "source_map.xls is not a kind of file"),
+        (lambda folder: (folder / "validation_x.h5").touch(), "save it as one of .npy"),
+        (lambda folder: (folder / "train_x.parquet").touch(), "cannot be read as Parquet"),
+        (lambda folder: vectors([4, 3]).write_parquet(folder / "validation_y.parquet"), "put both in the same order"),
+        (lambda folder: vectors([3]).write_parquet(folder / "validation_y.parquet"), "give them the same items"),
+    ],
+)
+def test_folders_that_are_refused(tmp_path, change, message):
+    write(tmp_path, **PLAIN)
+    change(tmp_path)
+    with pytest.raises(UserError, match=message):
+        find_files(tmp_path)
