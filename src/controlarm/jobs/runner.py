@@ -47,7 +47,11 @@ def run_jobs(
 def _open_slots(
     function: str, arrays: Mapping[str, Path], execution: Execution
 ) -> AbstractContextManager[Callable[[], list[Slot]]]:
-    return local_slots(arrays, execution)
+    if execution.scheduler is None:
+        return local_slots(arrays, execution)
+    from controlarm.jobs.cluster import cluster_slots  # Dask is an extra
+
+    return cluster_slots(function, arrays, execution)
 
 
 class _Run:
@@ -72,9 +76,9 @@ class _Run:
                 while schedule.unfinished:
                     slots = list_slots()
                     self._start_jobs(slots)
-                    if self.busy:
+                    if self.busy or not slots:
                         last_active = time.monotonic()
-                    elif slots and time.monotonic() - last_active > SECONDS_TO_WAIT_FOR_A_PLATFORM:
+                    elif time.monotonic() - last_active > SECONDS_TO_WAIT_FOR_A_PLATFORM:
                         schedule.unbind()
                     self._collect()
                     if schedule.unfinished < shown:
