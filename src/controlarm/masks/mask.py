@@ -7,12 +7,12 @@ from typing import Any
 
 from controlarm.errors import UserError
 from controlarm.masks.arms import Arm, mask_name
-from controlarm.provenance.formats import read_record, write_json
+from controlarm.provenance.formats import DamagedError, read_record, write_json
 from controlarm.provenance.hashes import sha256_json
 
 FORMAT_VERSION = 1
 HASHED = ("variant", "selection_seed", "row_identity_sha256", "train_y_indices")
-REMEDY = "delete it and run `dvc repro --force masks`, which derives it from this site's own rows"
+REMEDY = "run `controlarm verify --mend`, which derives it from this site's own rows"
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ def read_mask(path: Path, row_identity_sha256: str | None) -> Mask:
         record = read_record(path, FORMAT_VERSION)
         mask = Mask(parse_arm(record["arm"]), *(record[key] for key in HASHED[1:]), record["method"])
         intact = mask.sha256 == record["mask_sha256"] and mask.variant == record["variant"]
+    except DamagedError as error:
+        raise UserError(f"{path} is corrupted: it is no longer a mask file; {REMEDY}") from error
     except (KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged: a field is missing or wrong ({error}); {REMEDY}") from error
     if not intact:

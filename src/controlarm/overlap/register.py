@@ -36,7 +36,8 @@ def outcomes_seen(root: Path) -> list[Seen]:
         seen.append(Seen(f"{len(outcomes)} stored fits of {profile} on {source}, from {jobs[0].finished}", outcomes))
     for revision in all_revisions(root):
         if revision.outcomes:
-            what = f"{len(revision.outcomes)} fits of {revision.settings.get('profile')} on {revision.settings.get('source')}"
+            profile, source = revision.settings.get("profile"), revision.settings.get("source")
+            what = f"{len(revision.outcomes)} fits of {profile} on {source}"
             seen.append(
                 Seen(f"{what} in the revision {revision.name}, from {revision.date}", frozenset(revision.outcomes))
             )

@@ -12,15 +12,17 @@ from controlarm.provenance.hashes import sha256_array
 from controlarm.registry.lock import Registration, require_match
 from controlarm.registry.plan import Plan
 from controlarm.sources.settings import Source
+from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
 
 HYPOTHESES = {
     "delta_validation": "F_C minus the mean over masks of F_Rv is zero",
     "delta_pairing": "F_D minus the mean over masks of F_Rp is zero",
-    "score": "F is the mean image-to-text FOSCTTM of the clean queries against the whole gallery, taken within fit seed",
+    "score": "F is the mean image-to-text FOSCTTM of the clean queries against the whole gallery, within fit seed",
     "secondary": "the same contrasts on all and on exposed queries, F_C - F_O and F_D - F_C",
 }
 TEST = {
-    "procedure": "controlarm.stats.paired_effect, two-sided at 0.05, as frozen by the code hashes below",
+    "procedure": PROCEDURE,
+    "assumptions": ASSUMPTIONS,
     "multiplicity": "Holm over the two primary contrasts",
     "missing fits": "never dropped or replaced; a contrast that needs one is incomplete",
 }

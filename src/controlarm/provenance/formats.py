@@ -14,6 +14,10 @@ from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_bytes
 
 
+class DamagedError(UserError):
+    """A stored file that is not what controlarm wrote."""
+
+
 def json_bytes(value: object, indent: int | None = 2) -> bytes:
     return (json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
@@ -26,7 +30,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:
-        raise UserError(f"{path} is damaged, or is not JSON ({error}); restore it or make it again") from error
+        raise DamagedError(f"{path} is damaged, or is not JSON ({error}); restore it or make it again") from error
 
 
 def read_record(path: Path, version: int) -> dict[str, Any]:
@@ -34,7 +38,7 @@ def read_record(path: Path, version: int) -> dict[str, Any]:
     record = read_json(path)
     found = record.pop("format_version", None) if isinstance(record, dict) else None
     if found is None:
-        raise UserError(f"{path} has no format_version, so controlarm did not write it; restore it or make it again")
+        raise DamagedError(f"{path} has no format_version, so controlarm did not write it; restore it or make it again")
     if found != version:
         raise UserError(f"{path} has format version {found} and this controlarm reads {version}; upgrade controlarm")
     return dict(record)
@@ -52,4 +56,4 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
         with np.load(path, allow_pickle=False) as bundle:
             return dict(bundle)
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is damaged ({error}); restore it or make it again") from error
+        raise DamagedError(f"{path} is damaged ({error}); restore it or make it again") from error

@@ -16,7 +16,8 @@ def write_document(registration: Registration, folder: Path) -> Path:
     lines = [
         f"# Registration of the {lock['study']} study",
         "",
-        f"Locked on {lock['date']}, at commit {lock['git']['commit']}. The plan's SHA-256 is `{sha256_json(lock['plan'])}`.",
+        f"Locked on {lock['date']}, at commit {lock['git']['commit']}.",
+        f"The plan's SHA-256 is `{sha256_json(lock['plan'])}`.",
         *_section("Grounds", [_text(lock["reason"])]),
         *_section("Outcomes visible at the lock", _seen(lock)),
     ]

@@ -12,7 +12,7 @@ MOST_CHANGES_NAMED = 4
 class Plan:
     """`fields` is all that the lock freezes, as nested JSON objects; `outcomes` are ids of the results it will give.
 
-    A plan with a `margin` needs that margin accepted. One with a `budget` (`seeds`, `masks`) needs its precision assessed.
+    A plan with a `margin` needs it accepted. One with a `budget` (`seeds`, `masks`) needs its precision assessed.
     """
 
     study: str

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+# Tests run side by side, so each takes one thread.
+PYTEST := OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto
+
+.PHONY: run test test-slow lint
+
+run: .venv/.base  ## Run the study that params.yaml describes.
+	.venv/bin/dvc repro
+
+test: .venv/.dev  ## The quick tests.
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.dev  ## The tests that run DVC, servers, a browser, pretrained models or the wheel.
+	$(PYTEST) -m slow --dist loadgroup
+
+lint: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv/.base: pyproject.toml constraints.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "controlarm needs Python 3.11 or newer: make PYTHON=python3.11")'
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.dev: .venv/.base
+	.venv/bin/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,58 @@
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from controlarm.embeddings.reduction import reduce_items
+from controlarm.jobs.job import Context, Outcome
+from controlarm.overlap.checks import self_checks
+from controlarm.overlap.fit import run_fit
+from controlarm.overlap.task import Task
+from controlarm.sources.roles import ROLES
+from controlarm.sources.world import World, draw_embeddings
+
+WORLD = World(images=700, texts=600, validation=300)
+ARRAYS = {role: reduce_items(torch.from_numpy(draw_embeddings(WORLD, role)), role).numpy() for role in ROLES}
+ALIGNER = {"clusters": 10, "restarts": 3, "batch_size": 400, "iterations": 5}
+TASK = Task("id", ALIGNER, 0, np.arange(50, 700), np.arange(0, 600, 2), np.arange(0, 300, 3), np.arange(100))
+
+
+def arrays_in(content):
+    return dict(np.load(io.BytesIO(content)))
+
+
+def test_a_fit_aligns_the_demo_world_and_stores_the_ranks_of_its_own_map():
+    files = run_fit(Context(ARRAYS, "cpu"), TASK)
+    fitted, ranks = arrays_in(files["map.npz"]), arrays_in(files["ranks.npz"])
+    np.testing.assert_allclose(fitted["x_mean"], ARRAYS["train_x"][50:].mean(0), atol=1e-6)
+    np.testing.assert_allclose(fitted["y_mean"], ARRAYS["train_y"][::2].mean(0), atol=1e-6)
+    gallery = ARRAYS["validation_y"].astype(float) - fitted["y_mean"]
+    gallery /= np.linalg.norm(gallery, axis=1, keepdims=True)
+    scores = (ARRAYS["validation_x"][TASK.queries] - fitted["x_mean"]) @ fitted["map"] @ gallery.T
+    above = scores > scores[np.arange(100), TASK.queries][:, None]
+    assert ranks["higher"].tolist() == above.sum(1).tolist()
+    assert ranks["clean_higher"].tolist() == above[:, :100].sum(1).tolist()
+    assert ranks["higher"].mean() / 299 < 0.1
+
+
+def test_work_shared_with_other_fits_changes_no_byte():
+    context = Context(ARRAYS, "cpu")
+    for other in (replace(TASK, x_rows=np.arange(500)), replace(TASK, y_rows=np.arange(600)), replace(TASK, seed=1)):
+        run_fit(context, other)
+    shared, alone = run_fit(context, TASK), run_fit(Context(ARRAYS, "cpu"), replace(TASK, self_check=True))
+    assert all(shared[name] == alone[name] for name in ("map.npz", "ranks.npz", "fit.json"))
+    assert json.loads(alone["permuted.json"]) == pytest.approx(0.5, abs=0.12)
+
+
+@pytest.mark.parametrize(("map_", "permuted", "passed"), [("m", 0.51, [True, True]), ("other", 0.4, [False, False])])
+def test_the_pilots_checks_can_fail(tmp_path, map_, permuted, passed):
+    outcomes = []
+    for name, files in {"first": ("m", "r", 0), "again": (map_, "r", permuted)}.items():
+        (tmp_path / name).mkdir()
+        for file, content in zip(("map.npz", "ranks.npz", "permuted.json"), files, strict=True):
+            (tmp_path / name / file).write_text(str(content))
+        outcomes.append(Outcome(name, "key", tmp_path / name, None, "", False, {}))
+    assert [check["passed"] for check in self_checks(*outcomes, queries=2000)] == passed
