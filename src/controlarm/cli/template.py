@@ -3,7 +3,7 @@
 from pathlib import Path
 
 # `controlarm upgrade` replaces these.
-PIPELINE = ("dvc.yaml", "stages/*.py", "studies/*/dvc.yaml", "studies/*/stages/*.py")
+PIPELINE = ("dvc.yaml", "stages/*.py", "studies/__init__.py", "studies/*/dvc.yaml", "studies/*/stages/*.py")
 # These are the user's once the study exists.
 SETTINGS = (
     ".dvc/.gitignore",

@@ -1,0 +1,1 @@
+"""The further studies, each a DVC pipeline of its own."""
