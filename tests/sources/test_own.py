@@ -37,6 +37,7 @@ def findings(identity):
         ({}, "xv."),
         ({"train_y": "Item-ID 001 3.0 9 NA"}, "xv.?"),
         ({"train_y": "id,source a,1 b,3 c, d,9"}, "xv?."),
+        ({"train_y": "Source,web id,source a,1"}, "x"),
         ({"train_y": "source_id 1 3"}, "xv"),
         ({"train_y": "id,source_id a,1 b, c,null", "validation": "id,source_id b, c,null"}, "x??"),
         ({"train_y": "id A b c d", "source_map": "item_id,source_id a,01 b,3.0 b,3 c, z,4"}, "xv??"),
@@ -83,6 +84,7 @@ def test_overlap_is_found(tmp_path, tables, expected):
         ({"train_y": "id,length 1,long"}, "the length 'long' is not a number"),
         ({"train_y": "name,text a,b"}, "no column named item_id"),
         ({"train_y": "1 3"}, "no column named item_id"),
+        ({"source_map": "id,source_id"}, "has no rows"),
         ({"train_y": "id"}, "has no rows"),
     ],
 )
@@ -102,7 +104,7 @@ def test_unknown_sources_group_only_the_rows_of_one_item(tmp_path):
 
 
 def test_strata(tmp_path):
-    identity = identity_of(tmp_path, train_y='id,category,text 1,cat,"two words" 3,dog,one')
+    identity = identity_of(tmp_path, train_y='id,category,text 1,Cat,"two words" 3,dog,one')
     assert rows_of(identity, "train_y").select("category", "length").rows() == [("cat", 2), ("dog", 1)]
 
 

@@ -80,6 +80,7 @@ def test_rounded_numbers_are_refused(tmp_path):
     pl.DataFrame({"id": [16777217]}).cast(pl.Float32).write_parquet(tmp_path / "32.parquet")
     write_xlsx(tmp_path / "t.xlsx", data=[["id"], ["a"], [float(LONG)]])
     (tmp_path / "excel.csv").write_text("id\n1.23457E+18\n")
+    (tmp_path / "date.csv").write_text("id\n4-Mar\n")
     (tmp_path / "german.tsv").write_text("id\n1,23457E+18\n")
     (tmp_path / "pandas.csv").write_text("id\n1234567890123456768.0\n")
     (tmp_path / "cut.csv").write_text("id\n" + "".join(f"12345678901234{digit}0000\n" for digit in range(5)))

@@ -104,7 +104,8 @@ def _refuse_strays(unused: list[Path], tables: Mapping[str, Path], embeddings: M
 
 def _reads_as_source_map(path: Path) -> bool:
     with suppress(UserError):
-        return not read_source_map(path).is_empty()
+        read_source_map(path)
+        return True
     return False
 
 

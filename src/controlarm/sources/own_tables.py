@@ -16,12 +16,12 @@ SECOND_NAMES = {"item_id": "id", "source_id": "source"}
 def read_items(path: Path, strata: bool = False) -> pl.DataFrame:
     """item_id; source_id where the table has it; and with `strata`, category and length where it has those."""
     table = _read(path, ("category", "length", "text") if strata else ())
-    if table.is_empty():
-        raise UserError(f"{path} has no rows; list one item for each row of its embeddings")
     if "item_id" not in table:
         if "source_id" not in table:
             raise UserError(f"{path} has no column named item_id; rename the column that holds the ids")
         table = table.with_columns(item_id="source_id")
+    if "category" in table:
+        table = table.with_columns(pl.col("category").str.normalize("NFKC").str.to_lowercase())
     if "length" in table:
         lengths = table["length"].cast(pl.Float64, strict=False)
         if len(wrong := table["length"].filter(~lengths.is_finite().fill_null(False)).drop_nulls()):
@@ -52,6 +52,8 @@ def read_source_map(path: Path) -> pl.DataFrame:
 
 def _read(path: Path, others: tuple[str, ...]) -> pl.DataFrame:
     table = read_table(path, (), (*ID_COLUMNS, "source", *others))
+    if table.is_empty():
+        raise UserError(f"{path} has no rows below its header; list the items in it, one in each row")
     for name, second in SECOND_NAMES.items():
         if second in table:
             table = table.drop(second) if name in table else table.rename({second: name})

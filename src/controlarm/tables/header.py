@@ -39,10 +39,8 @@ class Wanted:
         return required == len(self.required) and required + optional > 0
 
     def header_among(self, rows: Sequence[Row]) -> int:
-        """The first row that names all required columns; failing that, the closest one."""
-        found = (number for number, row in enumerate(rows) if self.is_header(row))
-        first = next(found, None)
-        return max(range(len(rows)), key=lambda number: self.fit(rows[number]), default=0) if first is None else first
+        """The first of the rows that name the most wanted columns."""
+        return max(range(len(rows)), key=lambda number: self.fit(rows[number]), default=0)
 
     def positions(self, header: Row) -> dict[str, int]:
         """Where each wanted column is. An optional column that is absent is left out."""
@@ -51,7 +49,7 @@ class Wanted:
         if not self.is_header(header):
             missing = [name for name in self.required if name not in names]
             raise UserError(
-                f"{self.path} has no column named {' and '.join(missing) or ' or '.join(self.optional)} "
+                f"{self.path} has no column named {' and '.join(missing) or self.optional[0]} "
                 f"(it has {shown(filter(None, header), 8) or 'nothing'}); add a header row, or rename the column"
             )
         for name in names:

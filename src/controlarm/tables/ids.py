@@ -12,6 +12,8 @@ from controlarm.tables.header import shown
 UNKNOWN = ["", "-", "--", "-1", "?", "\\n", "#n/a", "<na>", "n/a", "na", "nan", "none", "null", "missing", "unknown"]
 ROUNDED = r"(?i)^-?[0-9]([.,][0-9]+e\+?|e\+)[0-9]{2,3}$"
 SPREADSHEET_ERROR = r"^#(REF!|VALUE!|NAME\?|NUM!|DIV/0!|#+)$"
+MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+TURNED_INTO_A_DATE = rf"^([0-9]{{1,2}}-{MONTH}|{MONTH}-[0-9]{{2}})$"
 EXTENSION = r"\.[a-z][a-z0-9]{1,4}$"
 LEAST_IDS_FOR_A_PATTERN = 5
 EXPORT_AGAIN = "export the table again from the original data, with the ids as text"
@@ -46,7 +48,7 @@ def comparison_keys(ids: pl.Series, name: str) -> pl.Series:
 
 def refuse_damaged(ids: pl.Series, name: str) -> None:
     """Refuse ids that show, by themselves, that a spreadsheet or a float has been at them."""
-    if len(damaged := ids.filter(ids.str.contains(f"{ROUNDED}|{SPREADSHEET_ERROR}"))):
+    if len(damaged := ids.filter(ids.str.contains(f"{ROUNDED}|{SPREADSHEET_ERROR}|{TURNED_INTO_A_DATE}"))):
         raise UserError(f"{name}: {shown(damaged, 1)} is what a spreadsheet or a float left of an id; {EXPORT_AGAIN}")
     floats = ids.filter(ids.str.contains(r"^-?[1-9][0-9]{15,}\.0+$"))
     if len(inexact := floats.filter(floats.cast(pl.Float64).abs() >= 2.0**53)):
@@ -65,7 +67,7 @@ def _spellings(column: pl.Series, name: str) -> pl.DataFrame:
     text = text.str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.strip_chars()
     table = column.to_frame("id").select(text.str.replace("""^(?:'([0-9]+)|="(.*)")$""", "${1}${2}"))
     refuse_damaged(table["id"], name)
-    table = table.select(pl.col("id").str.replace(r"^(-?[0-9]+)\.0+$", "${1}"))
+    table = table.select(pl.col("id").str.replace(r"^(-?[0-9]+)\.0+$", "${1}").str.strip_suffix(" 00:00:00"))
     key = pl.col("id").str.to_lowercase().str.replace(r"^0+([0-9]+(\.[0-9]+)?)$", "${1}")
     table = table.with_columns(key=key.str.replace(r"^([0-9]+\.[0-9]*[1-9])0+$", "${1}"))
     return table.with_columns(key=pl.when(~pl.col("key").is_in(UNKNOWN)).then("key"))

@@ -80,10 +80,7 @@ def _layout(file: TextIO, wanted: Wanted) -> tuple[str, int]:
         file.seek(0)
         rows: list[list[str]] = []
         with suppress(csv.Error):  # under the wrong separator a quotation mark may never close
-            for row in islice(_reader(file, separator, strict=False), ROWS_SEARCHED):
-                rows.append(row)
-                if wanted.is_header(row):
-                    break
+            rows.extend(islice(_reader(file, separator, strict=False), ROWS_SEARCHED))
         above = wanted.header_among(rows)
         header = rows[above] if rows else []
         layouts.append(((wanted.fit(header), -above, len(header)), separator, above))
