@@ -45,7 +45,7 @@ def test_with_one_mask_it_is_the_more_cautious_of_scipys_two_tests(seed):
     permuted = stats.permutation_test((differences,), np.mean, permutation_type="samples").pvalue
     effect = paired_effect(targeted, controls[:, 0])
     assert effect.p_value == pytest.approx(max(permuted, stats.ttest_1samp(differences, 0).pvalue), abs=1e-8)
-    assert effect.mask_interval is None
+    assert effect.mask_part is None
 
 
 def test_the_seed_interval_ends_where_an_enumerated_permutation_test_turns():
@@ -57,21 +57,21 @@ def test_the_seed_interval_ends_where_an_enumerated_permutation_test_turns():
         totals = np.array([sum(choice) for choice in itertools.product(*scores)])
         return np.mean(totals >= totals[0])
 
-    low = paired_effect(targeted, controls).seed_interval[0]
+    low = paired_effect(targeted, controls).seed_part[0]
     assert tail(low + 1e-9) > 0.025 >= tail(low - 1e-9)
 
 
 def test_masks_that_differ_give_a_t_interval_over_masks():
     shifts = np.array([0.0, 0.01, 0.03])
     effect = paired_effect(np.full(20, 0.05), np.tile(shifts, (20, 1)))
-    assert effect.mask_interval == pytest.approx(tuple(stats.ttest_1samp(0.05 - shifts, 0).confidence_interval()))
+    assert effect.mask_part == pytest.approx(tuple(stats.ttest_1samp(0.05 - shifts, 0).confidence_interval()))
 
 
 @given(st.integers(0, 10**6), st.integers(1, 25), st.integers(1, 5), st.floats(-0.05, 0.05))
 def test_interval_and_p_value_agree_and_ignore_order_and_sign(seed, seeds, masks, true_effect):
     targeted, controls = study(seed, seeds, masks, true_effect)
     effect = paired_effect(targeted, controls)
-    assert effect.low <= effect.seed_interval[0] <= effect.estimate <= effect.seed_interval[1] <= effect.high
+    assert effect.low <= effect.seed_part[0] <= effect.estimate <= effect.seed_part[1] <= effect.high
     assert (effect.p_value <= 0.05) == (effect.low > 0 or effect.high < 0)
     mirrored = paired_effect(-targeted[::-1], -controls[::-1, ::-1])
     assert (-mirrored.high, -mirrored.low) == pytest.approx((effect.low, effect.high))

@@ -31,11 +31,18 @@ def interval(bounds: tuple[float | None, float | None] | None, digits: int = 4) 
 
 
 def percent(share: float | None, digits: int = 1) -> Numeral:
-    return ABSENT if share is None or math.isnan(share) else Numeral(f"{share:.{digits}%}")
+    if share is None or math.isnan(share):
+        return ABSENT
+    least = 10 ** (-2 - digits)
+    return Numeral(f"< {least:.{digits}%}" if 0 < share < least else f"{share:.{digits}%}")
 
 
 def p_value(value: float | None) -> Numeral:
     return Numeral("< 0.0001") if value is not None and value < 0.0001 else number(value)
+
+
+def seed(value: int | None) -> Numeral:
+    return ABSENT if value is None else Numeral(value)
 
 
 def cell(value: Any) -> Any:
@@ -43,3 +50,6 @@ def cell(value: Any) -> Any:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return number(value) if value is None or isinstance(value, Real) else value  # type: ignore[arg-type]
+
+
+FILTERS = cell, interval, number, p_value, percent, seed, signed

@@ -14,12 +14,12 @@ def render_page(template: str, **context: Any) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("assets")),
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters = numbers.cell, numbers.interval, numbers.number, numbers.p_value, numbers.percent, numbers.signed, svg_uri
-    environment.filters.update({function.__name__: function for function in filters})
+    environment.filters.update({function.__name__: function for function in (*numbers.FILTERS, svg_uri)})
     environment.tests["numeral"] = lambda value: isinstance(value, numbers.Numeral)
     return environment.get_template(template).render(context)

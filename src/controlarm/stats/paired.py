@@ -39,16 +39,16 @@ ASSUMPTIONS = (
 class Effect:
     """Targeted minus control, with an interval that leaves out zero exactly when `p_value <= ALPHA`.
 
-    The bounds are infinite where there are too few fits for any outcome to be significant. `seed_interval` holds the
-    masks fixed. `mask_interval` is what the draw of masks adds, and is None with one mask.
+    The bounds are infinite where there are too few fits for any outcome to be significant. `seed_part` and
+    `mask_part` are the two intervals that add in quadrature; the latter is None with one mask.
     """
 
     estimate: float
     low: float
     high: float
     p_value: float
-    seed_interval: tuple[float, float]
-    mask_interval: tuple[float, float] | None
+    seed_part: tuple[float, float]
+    mask_part: tuple[float, float] | None
 
 
 def paired_effect(targeted: Any, controls: Any) -> Effect:
@@ -82,9 +82,19 @@ def paired_effect(targeted: Any, controls: Any) -> Effect:
         low=estimate - reach(-1, ALPHA),
         high=estimate + reach(1, ALPHA),
         p_value=bisect_left(range(P_VALUE_STEPS), True, lo=1, key=leaves_out_zero) / P_VALUE_STEPS,
-        seed_interval=(estimate - seed_reach(-1, ALPHA), estimate + seed_reach(1, ALPHA)),
-        mask_interval=(estimate - mask_reach(ALPHA), estimate + mask_reach(ALPHA)) if min(seeds, masks) > 1 else None,
+        seed_part=(estimate - seed_reach(-1, ALPHA), estimate + seed_reach(1, ALPHA)),
+        mask_part=(estimate - mask_reach(ALPHA), estimate + mask_reach(ALPHA)) if min(seeds, masks) > 1 else None,
     )
+
+
+def seed_interval(targeted: Any, controls: Any) -> tuple[float, float]:
+    """The uncertainty from fit seeds alone: the seed part, once each mask's median shift is taken out.
+
+    The test itself leaves those shifts in, which keeps its permutations exact.
+    """
+    differences = _differences(targeted, controls)
+    shifts = np.median(differences - differences.mean(axis=1, keepdims=True), axis=0)
+    return paired_effect(np.zeros(len(differences)), shifts - shifts.mean() - differences).seed_part
 
 
 def _differences(targeted: Any, controls: Any) -> Floats:

@@ -1,0 +1,1 @@
+"""From stored ranks to scores, contrasts and verdicts."""
