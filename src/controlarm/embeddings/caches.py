@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,13 @@ MOST_WIDTH = 16_384
 
 def open_cache(path: Path) -> torch.Tensor:
     """The file's one array, in its stored precision: [rows, width], or [rows, slots, width] padded with NaN."""
-    readers = {".pt": _torch, ".pth": _torch, ".npy": _numpy, ".safetensors": load_file, ".parquet": _parquet}
+    readers: dict[str, Callable[[Path], object]] = {
+        ".pt": _torch,
+        ".pth": _torch,
+        ".npy": _numpy,
+        ".safetensors": load_file,
+        ".parquet": _parquet,
+    }
     if path.suffix.lower() not in readers:
         raise UserError(f"{path} is not a kind of cache that can be read; save it as {', '.join(readers)}")
     try:

@@ -38,7 +38,7 @@ def reduce_items(items: torch.Tensor, name: str, first_row: int = 0) -> torch.Te
     """
 
     def unit(vectors: torch.Tensor, padding: torch.Tensor) -> torch.Tensor:
-        lengths = vectors.norm(dim=-1)
+        lengths: torch.Tensor = vectors.norm(dim=-1)
         for bad, fault in (~lengths.isfinite() & ~padding, "is NaN or infinite"), (lengths == 0, "is zero"):
             if bad.any():
                 row = first_row + int(bad.nonzero()[0, 0])

@@ -1,6 +1,6 @@
 """A mask, and its file. Every load checks the hashes."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,7 @@ def read_mask(path: Path, row_identity_sha256: str | None) -> Mask:
     """Read an intact mask of the rows with this hash. None skips that last check, where a site has no rows."""
     try:
         record = read_record(path, FORMAT_VERSION)
-        mask = Mask(parse_arm(record["arm"]), *(record[key] for key in HASHED[1:]), record["method"])
+        mask = Mask(parse_arm(record["arm"]), method=record["method"], **{key: record[key] for key in HASHED[1:]})
         intact = mask.sha256 == record["mask_sha256"] and mask.variant == record["variant"]
     except DamagedError as error:
         raise UserError(f"{path} is corrupted: it is no longer a mask file; {REMEDY}") from error
@@ -72,4 +72,4 @@ def read_mask(path: Path, row_identity_sha256: str | None) -> Mask:
 
 
 def parse_arm(fields: dict[str, Any]) -> Arm:
-    return Arm(**fields | {"checks": tuple(fields["checks"])})
+    return replace(Arm(**fields), checks=tuple(fields["checks"]))

@@ -24,7 +24,8 @@ def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mappi
     root = project_root()
     code = code_hash(root, FIT_MODULE)
     hashes = {name: sha256_file(path) for name, path in arrays.items()}
-    keys, jobs = {}, {}
+    keys = {}
+    jobs: dict[str, Job] = {}
     for name, task in tasks.items():
         used = [hashes[array] for array in (task.x, task.y, task.validation_x, task.validation_y)]
         rows: Sequence[Any] = task.x_rows, task.y_rows, task.queries, task.clean_gallery

@@ -10,7 +10,7 @@ from controlarm.overlap.selection import SelectedMask, Selection, read_selection
 from controlarm.overlap.task import Task
 from controlarm.provenance.formats import read_record
 from controlarm.provenance.hashes import sha256_array, sha256_json
-from controlarm.sources.roles import ROLES
+from controlarm.sources.roles import ROLES, Role
 
 CACHE_FORMAT_VERSION = 1
 
@@ -31,7 +31,7 @@ class Schedule:
 
     profile: Profile
     selection: Selection
-    caches: dict[str, dict[str, Any]]
+    caches: dict[Role, dict[str, Any]]
     fits: list[ScheduledFit]
 
 
@@ -49,12 +49,12 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
         "caches": {role: cache["cache_sha256"] for role, cache in caches.items()},
         "aligner": {key: value for key, value in aligner.items() if key != "solvers"},
     }
-    rows = {name: sha256_array(indices) for name, indices in selection.rows.items()}
+    hashes = {name: sha256_array(indices) for name, indices in selection.rows.items()}
     queries, clean_gallery = selection.ranked, selection.queries["clean_gallery"]
     fits = []
     for seed in profile.fit_seeds:
         for mask in selection.masks:
-            outcome = sha256_json([question, rows["train_x"], rows[mask.name], seed])
+            outcome = sha256_json([question, hashes["train_x"], hashes[mask.name], seed])
             x_rows, y_rows = selection.rows["train_x"], selection.rows[mask.name]
             fits.append(ScheduledFit(mask, Task(outcome, aligner, seed, x_rows, y_rows, queries, clean_gallery)))
     return Schedule(profile, selection, caches, fits)

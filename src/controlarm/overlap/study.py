@@ -1,5 +1,6 @@
 """Run a schedule, and write the fits and records that overlap/results.py reads."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -24,14 +25,14 @@ def run_schedule(schedule: Schedule, data: Path, tags: dict[str, Any], attempt: 
     first = schedule.fits[0]
     if schedule.profile.purpose == "pilot":
         tasks[SELF_CHECK] = replace(first.task, self_check=True)
-    arrays = {role: data / "embeddings" / role / "rows.npy" for role in schedule.caches}
+    arrays: dict[str, Path] = {role: data / "embeddings" / role / "rows.npy" for role in schedule.caches}
     outcomes = run_tasks(tasks, arrays, tags)
 
     checks = (
         self_checks(outcomes[first.name], outcomes[SELF_CHECK], len(first.task.queries)) if SELF_CHECK in tasks else []
     )
     failures = [
-        {"name": fit.name, "error": outcome.error, "log": outcome.log}
+        {"name": fit.name, "error": outcome.error, "log": _without_folders(outcome.log)}
         for fit in schedule.fits
         if (outcome := outcomes[fit.name]).error
     ] + [{"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]]
@@ -85,3 +86,8 @@ def _write_fit(
         data / "records" / f"{fit.name}.json", {"format_version": FORMAT_VERSION} | entry | manifest | stored.tags
     )
     return entry
+
+
+def _without_folders(log: str) -> str:
+    """The log goes into git, so its traceback must not say where this site keeps the code."""
+    return re.sub(r'File "[^"]*[/\\](?:src|site-packages|python3[.0-9]*)[/\\]', 'File "', log)

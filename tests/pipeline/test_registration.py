@@ -1,0 +1,42 @@
+import pytest
+import yaml
+
+pytestmark = pytest.mark.slow
+
+PROFILE = "conf/profile/confirmatory.yaml"
+LOCK = "controlarm", "lock", "--accept-margin", "0.02", "--reason", "the smallest change that matters"
+
+
+def test_from_the_lock_to_an_amendment_after_unblinding(study):
+    smoke = yaml.safe_load((study.root / "conf/profile/smoke.yaml").read_text())
+    study.set(PROFILE, aligner=smoke["aligner"], fit_seeds=[0, 1, 2])
+    study.set("params.yaml", profile="confirmatory")
+    before = study.stored_fits()
+    assert "controlarm lock" in study.run("dvc", "repro", ok=False)
+    assert study.stored_fits() == before
+
+    study.run("controlarm", "precision")
+    assert "--accept-margin 0.02" in study.run("controlarm", "lock", "--reason", "x", ok=False)
+    assert "never be confirmatory" in study.run(*LOCK, ok=False)  # the smoke run has fitted seed 0 to these rows
+    study.set(PROFILE, fit_seeds=[100, 101, 102])
+    study.run(*LOCK)
+    assert "5 stored fits of smoke on demo" in (study.root / "registration/REGISTRATION.md").read_text()
+
+    study.edit("src/controlarm/report/figures.py", "\n\n", "\n\n# a fix to a plot\n")
+    assert "FOSCTTM" not in study.run("dvc", "repro").upper()
+    assert study.json("data/plan.json")["standing"] == "confirmatory"
+
+    study.set(PROFILE, sensitivity=["length_matched"])
+    assert "sensitivity" in study.run("dvc", "repro", ok=False)
+    study.run("controlarm", "amend", "--reason", "a referee asked")
+    study.repro()
+    plan = study.json("data/plan.json")
+    assert plan["standing"] == "confirmatory"
+    assert plan["exploratory_contrasts"] == ["delta_pairing_length_matched", "delta_validation_length_matched"]
+
+    study.edit("src/controlarm/stats/paired.py", "\n\n", "\n\n# another test\n")
+    assert "stats/paired.py" in study.run("dvc", "repro", ok=False)
+    assert "now exploratory" in study.run("controlarm", "amend", "--reason", "a better test")
+    study.repro()
+    assert study.json("data/plan.json")["standing"] == "exploratory"
+    assert "a better test" in (study.root / "plots/report.html").read_text("utf-8")

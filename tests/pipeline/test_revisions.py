@@ -1,0 +1,94 @@
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.study import Study
+
+pytestmark = pytest.mark.slow
+
+# Arm O alone has all 400 texts.
+SABOTAGE = """    import os
+    if os.environ.get("BREAK") and len(task.y_rows) == 400:
+        raise RuntimeError("out of luck")
+    if os.environ.get("STALL"):
+        open(os.environ["STALL"], "w").close()
+        time.sleep(600)
+    started ="""
+
+
+@pytest.fixture
+def fragile(study):
+    study.edit("src/controlarm/overlap/fit.py", "    started =", SABOTAGE)
+    study.commit()
+    return study
+
+
+def revisions(study):
+    return {each["name"]: each for each in json.loads(study.run("controlarm", "revisions", "--json"))}
+
+
+def rows(study):
+    """The status of each experiment, as `dvc exp show` has it."""
+    baselines = json.loads(study.run("dvc", "exp", "show", "--json"))
+    return {
+        experiment["name"]: experiment["revs"][0]["data"]["metrics"]["metrics/summary.json"]["data"]["status"]
+        for baseline in baselines
+        for experiment in baseline["experiments"] or []
+    }
+
+
+def test_a_failure_keeps_its_row_fails_a_plain_run_and_is_retried_alone(fragile, tmp_path):
+    study = fragile
+    study.run("dvc", "exp", "run", "--name", "first", BREAK="1")
+    assert rows(study) == {"first": "failed"}
+    assert "out of luck" in (study.root / "plots/report.html").read_text("utf-8")
+    finished = study.stored_fits()
+    assert "out of luck" in study.run("dvc", "repro", ok=False, BREAK="1")
+    assert study.stored_fits() == finished
+
+    study.run("controlarm", "run", "1.10", "-S", "margin=0.03", "--supersedes", "first", "--reason", "more luck")
+    assert finished.items() < study.stored_fits().items()
+    assert len(study.stored_fits()) == len(finished) + 2  # arm O, and its repetition as the self-check
+    assert rows(study) == {"first": "failed", "1.10": "ok"}
+    assert "'1.10'" in (study.root / "params.yaml").read_text()
+    assert "in use" in study.run("controlarm", "run", "first", ok=False)
+
+    study.commit()
+    study.run("git", "checkout", "--orphan", "squashed")
+    study.commit()
+    study.run("dvc", "gc", "--workspace", "--force")
+    study.run("git", "clone", ".", tmp_path / "elsewhere")
+    elsewhere = Study(tmp_path / "elsewhere")
+    assert revisions(elsewhere) == revisions(study)
+    assert "RuntimeError" in revisions(elsewhere)["first"]["failures"][0]["log"]
+    listing = elsewhere.run("controlarm", "revisions")
+    assert "first  failed, superseded by 1.10" in listing
+    assert "changed from first: margin: 0.02 -> 0.03\n" in listing
+    assert str(study.root) not in "".join(path.read_text("utf-8") for path in study.root.glob("revisions/*.json"))
+
+
+def test_a_crash_and_an_interrupt_are_recorded(fragile, tmp_path):
+    study = fragile
+    assert "crashed" in study.run("controlarm", "run", "huge", "-S", "aligner.clusters=9999", ok=False)
+    assert revisions(study)["huge"]["settings"]["aligner"]["clusters"] == 9999
+
+    command = ["controlarm", "run", "stopped", "-S", "aligner.clusters=5"]
+    with subprocess.Popen(command, cwd=study.root, env=study.environment(STALL=str(tmp_path / "stalled"))) as process:
+        while not (tmp_path / "stalled").exists() and process.poll() is None:
+            time.sleep(0.1)
+        assert revisions(study)["stopped"]["status"] == "crashed"  # what kill -9 would leave
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 1
+    assert revisions(study)["stopped"]["error"] == "interrupted by SIGTERM"
+    assert rows(study) == {"huge": "crashed", "stopped": "crashed"}
+
+
+def test_an_experiment_that_ran_no_stage_or_ran_in_a_copy_is_listed(study):
+    study.run("dvc", "exp", "run", "--name", "same")
+    before = study.stored_fits()
+    study.run("dvc", "exp", "run", "--temp", "--name", "copy", "-S", "conf/profile/smoke.yaml:fit_seeds=[0,1]")
+    assert len(study.stored_fits()) == len(before) + 5
+    assert {name: each["summary"]["fits_ok"] for name, each in revisions(study).items()} == {"same": 5, "copy": 10}
