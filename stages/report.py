@@ -8,9 +8,9 @@ from controlarm.analysis.study import analyse
 from controlarm.cli.command import PlainErrors
 from controlarm.overlap.results import load_results, load_seconds
 from controlarm.provenance.atomic import write_bytes, write_text
+from controlarm.report.contrast_figures import draw_headline
 from controlarm.report.figures import png_bytes
 from controlarm.report.overlap import overlap_report
-from controlarm.report.overlap_figures import draw_headline
 
 
 @click.command(cls=PlainErrors)

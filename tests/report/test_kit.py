@@ -68,6 +68,8 @@ def test_every_macro_escapes_and_the_contents_list_the_sections(monkeypatch):
         (numbers.cell(True), "yes"),
         (numbers.signed(-1e-9), "+0.0000"),
         (numbers.interval((-math.inf, 0.02)), "\N{MINUS SIGN}\N{INFINITY} to +0.0200"),
+        (numbers.signed(3.2e-5), "+0.000032"),
+        (numbers.percent(1e-5), "< 0.1%"),
         (numbers.p_value(1e-6), "< 0.0001"),
         (numbers.percent(0.5093), "50.9%"),
     ],

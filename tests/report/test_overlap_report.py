@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from controlarm.analysis.study import analyse
+from controlarm.report.contrast_figures import draw_contrasts, draw_headline
 from controlarm.report.figures import png_bytes
 from controlarm.report.overlap import overlap_report
-from controlarm.report.overlap_figures import draw_forest, draw_headline
 from tests.analysis.runs import finished_run
 
 TEXT = "<b>Ann's $5 & $6</b>"
@@ -74,7 +74,7 @@ def test_users_text_stays_text_and_nothing_is_fetched(amended_page):
 
 def test_the_forest_plot_draws_the_interval_and_marks_what_is_exploratory(amended):
     analysis = analyse(amended)
-    axes = draw_forest(analysis, analysis.primary).axes[0]
+    axes = draw_contrasts(analysis, analysis.primary).axes[0]
     assert axes.get_yticklabels()[2].get_text() == "delta_pairing, clean queries (exploratory)"
     effect = analysis.primary[1].effect
     assert [[effect.low, 2], [effect.high, 2]] in [line.get_xydata().tolist() for line in axes.lines]

@@ -81,7 +81,18 @@ def _for_paper(frame: pl.DataFrame, caption: str, analysis: Analysis) -> bytes:
     if all(contrast.standing == plan["standing"] for contrast in analysis.contrasts):
         frame = frame.drop("standing", strict=False)
     labels = f"Evidence: {', '.join(analysis.labels)}. Diagnostic-only arms: {analysis.diagnostic_only}."
-    return latex_bytes(frame.drop(NOT_FOR_PAPER, strict=False), f"{caption} {labels}")
+    return latex_bytes(frame.drop(NOT_FOR_PAPER, strict=False).rename(_heading), f"{caption} {labels}")
+
+
+def _heading(column: str) -> str:
+    named = {
+        "foscttm": "FOSCTTM",
+        "p_value": "p",
+        "p_holm": "Holm p",
+        "train_y_rows": "Rows",
+        "train_y_sources": "Sources",
+    }
+    return named.get(column) or column.replace("recall_at_", "R@").replace("_", " ").capitalize()
 
 
 def _rounded(value: Any) -> Any:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
@@ -61,6 +62,26 @@ def plain_log_ticks(axis: Axis, multiples: tuple[float, ...] = (1,)) -> None:
     axis.set_major_locator(LogLocator(subs=multiples))
     axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     axis.set_minor_formatter(NullFormatter())
+
+
+def say(axes: Axes, text: str) -> None:
+    """Say why a panel has nothing to show."""
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED, style="italic")
+
+
+def label_rows(axes: Axes, labels: list[str]) -> None:
+    """Name the rows at heights 0, 1, ..., from the top."""
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+
+
+def annotate_rows(axes: Axes, texts: dict[int, str]) -> None:
+    """Write a column of text to the right of the rows."""
+    right = axes.secondary_yaxis("right")
+    right.set_yticks(list(texts), list(texts.values()))
+    right.tick_params(length=0, pad=8)
+    right.spines["right"].set_visible(False)
 
 
 def png_bytes(figure: Figure) -> bytes:

@@ -12,19 +12,21 @@ class Numeral(str):
 ABSENT = Numeral("\N{EN DASH}")
 
 
-def number(value: float | None, digits: int = 4, sign: str = "") -> Numeral:
-    """A count with separators, or a fraction with `digits` decimals."""
+def number(value: float | None, digits: int | None = None, sign: str = "") -> Numeral:
+    """A count with separators, or a fraction with `digits` decimals: by default 4, and 6 where 4 would hide it."""
     if value is None or math.isnan(value):
         return ABSENT
+    if digits is None:
+        digits = 6 if 5e-7 < abs(value) < 5e-4 else 4
     text = f"{value:{sign},}" if isinstance(value, Integral) else f"{value:{sign}z,.{digits}f}"
     return Numeral(text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}"))
 
 
-def signed(value: float | None, digits: int = 4) -> Numeral:
+def signed(value: float | None, digits: int | None = None) -> Numeral:
     return number(value, digits, "+")
 
 
-def interval(bounds: tuple[float | None, float | None] | None, digits: int = 4) -> Numeral:
+def interval(bounds: tuple[float | None, float | None] | None, digits: int | None = None) -> Numeral:
     if bounds is None or None in bounds:
         return ABSENT
     return Numeral(f"{signed(bounds[0], digits)} to {signed(bounds[1], digits)}")
@@ -38,7 +40,7 @@ def percent(share: float | None, digits: int = 1) -> Numeral:
 
 
 def p_value(value: float | None) -> Numeral:
-    return Numeral("< 0.0001") if value is not None and value < 0.0001 else number(value)
+    return Numeral("< 0.0001") if value is not None and value < 0.0001 else number(value, 4)
 
 
 def seed(value: int | None) -> Numeral:

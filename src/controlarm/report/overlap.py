@@ -7,7 +7,7 @@ import numpy as np
 
 from controlarm.analysis import tables
 from controlarm.analysis.study import Analysis
-from controlarm.report import overlap_figures
+from controlarm.report import arm_figures, contrast_figures
 from controlarm.report.page import render_page
 from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
 
@@ -24,14 +24,15 @@ def overlap_report(analysis: Analysis, seconds: Seconds) -> str:
         plan=results.plan,
         settings=results.plan["settings"],
         selection=results.selection,
-        draw=overlap_figures,
+        arm_figures=arm_figures,
+        contrast_figures=contrast_figures,
         arm_rows=list(tables.arm_rows(analysis)),
         fit_rows=list(tables.fit_rows(analysis)),
         timings=list(_timings(analysis, seconds)),
         finished=finished,
         platforms=list(platforms.values()),
         provenance_differs=_provenance_differs(analysis),
-        near_chance=overlap_figures.NEAR_CHANCE,
+        near_chance=arm_figures.NEAR_CHANCE,
         procedure=PROCEDURE,
         assumptions=ASSUMPTIONS,
     )

@@ -1,0 +1,74 @@
+"""Forest plots: estimates and their intervals against zero and a margin."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from controlarm.report.figures import BLUE, MUTED, ORANGE, annotate_rows, label_rows, new_figure, styled
+from controlarm.report.numbers import interval, signed
+
+
+@dataclass(frozen=True)
+class ForestRow:
+    """`result` is the estimate and its two bounds, or a few words on why there is none."""
+
+    label: str
+    result: tuple[float, float, float] | str
+    colour: str = BLUE
+    primary: bool = True
+
+
+@styled()
+def draw_forest(groups: Mapping[str, Sequence[ForestRow]], axis_label: str, margin: float | None = None) -> Figure:
+    """Each group of rows under its heading, with the numbers beside them."""
+    lines: list[ForestRow | str] = []
+    for heading, group in groups.items():
+        lines += [heading, *group] if group else []
+    rows = {place: line for place, line in enumerate(lines) if isinstance(line, ForestRow)}
+    figure = new_figure(1 + 0.27 * len(lines))
+    axes = figure.subplots()
+    effect_axis(axes, [value for row in rows.values() if isinstance(row.result, tuple) for value in row.result], margin)
+    numbers = {}
+    for place, row in rows.items():
+        if isinstance(row.result, str):
+            numbers[place] = row.result
+        else:
+            estimate, low, high = row.result
+            draw_estimate(axes, place, estimate, (low, high), row.colour, row.primary)
+            numbers[place] = f"{signed(estimate)} ({interval((low, high))})"
+    label_rows(axes, [line if isinstance(line, str) else line.label for line in lines])
+    for place, label in enumerate(axes.get_yticklabels()):
+        label.set_fontweight("normal" if place in rows else "bold")
+    annotate_rows(axes, numbers)
+    axes.set_xlabel(axis_label)
+    return figure
+
+
+def effect_axis(axes: Axes, values: list[float], margin: float | None) -> None:
+    """Limits that hold zero, the margin and every finite value, with effects above the margin shaded."""
+    finite = [0, margin or 0, *filter(math.isfinite, values)]
+    padding = 0.08 * (max(finite) - min(finite)) or 1
+    axes.set_xlim(min(finite) - padding, max(finite) + padding)
+    axes.axvline(0, color=MUTED, linewidth=0.8)
+    axes.spines["left"].set_visible(False)
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if margin is not None:
+        axes.axvspan(margin, axes.get_xlim()[1], color=ORANGE, alpha=0.09, linewidth=0)
+        axes.axvline(margin, color=ORANGE, linestyle="--", linewidth=1)
+        above = axes.get_xaxis_transform()
+        axes.text(margin, 1.01, f"margin {margin:g}", transform=above, ha="center", va="bottom", size=8)
+
+
+def draw_estimate(
+    axes: Axes, place: int, estimate: float, bounds: tuple[float, float], colour: str, primary: bool
+) -> None:
+    """An unbounded interval is dotted, and runs to the edge."""
+    style = "-" if all(map(math.isfinite, bounds)) else ":"
+    ends = np.clip(bounds, *axes.get_xlim())
+    axes.plot(ends, [place, place], style, color=colour, linewidth=2.6 if primary else 1.3, solid_capstyle="butt")
+    axes.plot(estimate, place, "o", color=colour, mfc=colour if primary else "white", markersize=7 if primary else 5)
