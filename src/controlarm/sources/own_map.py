@@ -60,6 +60,8 @@ def apply_source_map(tables: Mapping[str, pl.DataFrame], files: Mapping[str, Pat
 
 def _entries(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     keyed = rows.with_columns(key=comparison_keys(rows["item_id"], name)).drop_nulls("key")
+    if keyed["key"].n_unique() == len(keyed):
+        return keyed
     entries = keyed.unique(["key", "source_key"], keep="first", maintain_order=True)
     if len(repeated := entries.filter(pl.col("key").is_duplicated())):
         first = repeated.filter(key=repeated["key"][0])

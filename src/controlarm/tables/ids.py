@@ -42,7 +42,8 @@ def unify(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
 def comparison_keys(ids: pl.Series, name: str) -> pl.Series:
     """Text that is equal for all spellings of one id that `unify` would join, and null for an unknown id."""
     table = _spellings(ids, name)
-    _distinct(table, name)
+    if not table["id"].equals(table["key"]):
+        _distinct(table, name)
     return table["key"]
 
 
@@ -63,9 +64,10 @@ def refuse_damaged(ids: pl.Series, name: str) -> None:
 
 def _spellings(column: pl.Series, name: str) -> pl.DataFrame:
     """Each row's `id` without what cannot be meant, and the `key` that it is compared by."""
-    text = pl.col("id").cast(pl.String)
-    text = text.str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.strip_chars()
-    table = column.to_frame("id").select(text.str.replace("""^(?:'([0-9]+)|="(.*)")$""", "${1}${2}"))
+    table = column.cast(pl.String).to_frame("id")
+    if table["id"].str.contains("[^(-~]").any():  # plain ids, with no space or quotation mark, skip the slow steps
+        text = pl.col("id").str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ")
+        table = table.select(text.str.strip_chars().str.replace("""^(?:'([0-9]+)|="(.*)")$""", "${1}${2}"))
     refuse_damaged(table["id"], name)
     table = table.select(pl.col("id").str.replace(r"^(-?[0-9]+)\.0+$", "${1}").str.strip_suffix(" 00:00:00"))
     key = pl.col("id").str.to_lowercase().str.replace(r"^0+([0-9]+(\.[0-9]+)?)$", "${1}")
@@ -76,7 +78,8 @@ def _spellings(column: pl.Series, name: str) -> pl.DataFrame:
 def _distinct(table: pl.DataFrame, name: str) -> pl.DataFrame:
     """A column with both `a1` and `A1` may or may not mean two things by them, so it is refused."""
     distinct = table.drop_nulls().unique("id", maintain_order=True)
-    if len(twins := distinct.filter(pl.col("key").is_duplicated())):
+    if distinct["key"].n_unique() < len(distinct):
+        twins = distinct.filter(pl.col("key").is_duplicated())
         spellings = twins.filter(pl.col("key") == twins["key"][0])["id"]
         raise UserError(
             f"{name} has ids that differ only in letter case or zeros ({shown(spellings)}); spell them alike if they "

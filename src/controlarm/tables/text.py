@@ -25,8 +25,9 @@ def read_separated(wanted: Wanted) -> pl.DataFrame:
         lenient = _reader(file, separator, strict=False)
         header: list[str] = next(islice(lenient, above, None), [])
         positions = wanted.positions(header)
-        width, last_line = len(header), lenient.line_num
+        width, lines_read = len(header), 0
         columns: dict[int, list[str]] = {position: [] for position in positions.values()}
+        appenders = [(position, cells.append) for position, cells in columns.items()]
         rows = _reader(file, separator, strict=True)
         try:
             for row in islice(rows, MOST_ROWS):
@@ -35,13 +36,13 @@ def read_separated(wanted: Wanted) -> pl.DataFrame:
                         raise csv.Error(f"it has {len(row)} cells and the header has {width}")
                     row += [""] * (width - len(row))
                 if "".join(row).strip():
-                    for position, cells in columns.items():
-                        cells.append(row[position])
-                last_line = lenient.line_num + rows.line_num
+                    for position, append in appenders:
+                        append(row[position])
+                lines_read = rows.line_num
         except csv.Error as error:
             raise UserError(
-                f"{wanted.path}, line {last_line + 1}: {error}; put a cell that holds {separator!r} or a quotation "
-                'mark between " marks, and double each " inside it'
+                f"{wanted.path}, line {lenient.line_num + lines_read + 1}: {error}; put a cell that holds "
+                f'{separator!r} or a quotation mark between " marks, and double each " inside it'
             ) from error
         if next(rows, None) is not None:
             wanted.check_rows(MOST_ROWS + 1)
