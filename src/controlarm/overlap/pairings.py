@@ -1,0 +1,144 @@
+"""Fits of any pair of encoders on one selection, scored on its clean queries: what the further studies run.
+
+A folder of them has index.json, and for each finished fit the files that overlap/results.py describes.
+"""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from controlarm.errors import UserError
+from controlarm.jobs.store import stored_jobs
+from controlarm.overlap.run import fit_store, run_tasks
+from controlarm.overlap.selection import Rows, Selection, check_files
+from controlarm.overlap.task import Task
+from controlarm.provenance.formats import read_npz, read_record, write_json
+from controlarm.provenance.hashes import sha256_array, sha256_file, sha256_json
+from controlarm.provenance.site import project_root
+from controlarm.registry.attempts import demand_retry
+from controlarm.registry.plan import Seen
+from controlarm.registry.revisions import SCHEDULE
+from controlarm.retrieval.metrics import foscttm
+from controlarm.sources.roles import ROLES, Role
+
+FORMAT_VERSION = 1
+FIT_FILES = ("map.npz", "rows.npz", "ranks.npz", "fit.json")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One fit to run. `arrays` are .npy files of unit rows, by their paths from the study's folder."""
+
+    arrays: Mapping[Role, Path]
+    aligner: dict[str, Any]
+    seed: int
+    x_rows: Rows
+    y_rows: Rows
+
+
+@dataclass(frozen=True)
+class PairingFit:
+    """A fit in `folder`. A failed one has an `error` and no files."""
+
+    name: str
+    arrays: Mapping[Role, Path]
+    aligner: dict[str, Any]
+    seed: int
+    error: str | None
+    folder: Path
+
+    def ranks(self) -> dict[str, NDArray[np.int32]]:
+        """`query`, `higher` and `tied`, as retrieval/metrics.py takes them."""
+        return read_npz(self.folder / "ranks.npz")
+
+    def foscttm(self, selection: Selection) -> NDArray[np.float64]:
+        """For each clean query, against the whole gallery."""
+        ranks = self.ranks()
+        return foscttm(ranks["higher"], ranks["tied"], len(selection.queries["gallery"]))
+
+
+def run_pairings(
+    pairings: Mapping[str, Pairing], selection: Selection, folder: Path, tags: Mapping[str, Any], attempt: int = 0
+) -> list[dict[str, Any]]:
+    """Fill `folder`, and return the failures with their logs. Names are paths; stored fits are reused.
+
+    `tags` stay with the stored fits: `study`, `source`, `profile`, and `reveals`, the ids of the study's planned
+    outcomes that these fits make visible.
+    """
+    hashes = {path: sha256_file(path) for path in {path for each in pairings.values() for path in each.arrays.values()}}
+    queries, clean_gallery = selection.queries["clean"], selection.queries["clean_gallery"]
+    tasks = {}
+    for name, each in pairings.items():
+        arrays = [hashes[each.arrays[role]] for role in ROLES]
+        outcome = sha256_json([arrays, each.aligner, sha256_array(each.x_rows), sha256_array(each.y_rows), each.seed])
+        tasks[name] = Task(
+            outcome, each.aligner, each.seed, each.x_rows, each.y_rows, queries, clean_gallery, False, *arrays
+        )
+    outcomes = run_tasks(tasks, {digest: path for path, digest in hashes.items()}, tags)
+
+    entries = []
+    for name, each in pairings.items():
+        outcome_folder, files = outcomes[name].folder, {}
+        if outcome_folder:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+            files = {
+                file: sha256_file(shutil.copyfile(outcome_folder / file, folder / name / file)) for file in FIT_FILES
+            }
+        paths = {role: each.arrays[role].as_posix() for role in ROLES}
+        entry = {"name": name, "arrays": paths, "aligner": each.aligner, "seed": each.seed}
+        entries.append(entry | {"platform": outcomes[name].platform, "error": outcomes[name].error, "files": files})
+    failures = [{"name": name, "error": each.error, "log": each.log} for name, each in outcomes.items() if each.error]
+    # A retry that fails the same way must still differ, or DVC would skip the stage that reports the failure.
+    index = {"format_version": FORMAT_VERSION, "failed_attempt": attempt if failures else None, "pairings": entries}
+    write_json(folder / "index.json", index)
+    return failures
+
+
+def load_pairings(folder: Path) -> dict[str, PairingFit]:
+    fits = {}
+    for entry in read_record(folder / "index.json", FORMAT_VERSION)["pairings"]:
+        name, arrays = entry["name"], {role: Path(path) for role, path in entry["arrays"].items()}
+        check_files(folder / name, entry["files"], "fit")
+        fits[name] = PairingFit(name, arrays, entry["aligner"], entry["seed"], entry["error"], folder / name)
+    return fits
+
+
+def record_run(study: Path, tags: Mapping[str, Any], failures: list[dict[str, Any]], attempt: int) -> None:
+    """Write metrics/schedule.json, and after a failure make the next `dvc repro` run the fit stage again."""
+    write_json(study / SCHEDULE, {"format_version": FORMAT_VERSION, "outcomes": tags["reveals"], "failures": failures})
+    if failures:
+        demand_retry(study / "conf/attempt.yaml", attempt)
+
+
+def require_success(study: Path) -> None:
+    """For a study's last stage, so that the report is written before `dvc repro` exits non-zero."""
+    if failures := read_record(study / SCHEDULE, FORMAT_VERSION)["failures"]:
+        raise UserError(
+            f"{len(failures)} of the fits failed, the first being {failures[0]['name']} ({failures[0]['error']}); "
+            f"their logs are in {SCHEDULE}, and `dvc repro` retries them alone"
+        )
+
+
+def outcomes_revealed(study: Path, name: str) -> list[Seen]:
+    """What the study's fits in this site's store reveal, and its last run, which may have come with a clone."""
+    runs = defaultdict(list)
+    for job in stored_jobs(fit_store(project_root(study))):
+        if job.tags.get("study") == name:
+            runs[job.tags["profile"], job.tags["source"]].append(job)
+    seen = [
+        Seen(
+            f"{len(jobs)} stored fits of {profile} on {source}, from {jobs[0].finished}",
+            frozenset(outcome for job in jobs for outcome in job.tags["reveals"]),
+        )
+        for (profile, source), jobs in runs.items()
+    ]
+    last = frozenset(read_record(study / SCHEDULE, FORMAT_VERSION)["outcomes"] if (study / SCHEDULE).exists() else ())
+    if last.difference(*(item.outcomes for item in seen)):
+        seen.append(Seen(f"the run in {SCHEDULE}", last))
+    return seen
