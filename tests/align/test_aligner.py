@@ -5,6 +5,8 @@ import pytest
 import torch
 
 from controlarm.align import Alignment, WassersteinProcrustes, polar_factor, prepare
+from controlarm.align.polar import newton_schulz
+from controlarm.arrays.rows import choose_device
 from controlarm.errors import UserError
 from controlarm.retrieval import rank_partners
 from controlarm.retrieval.metrics import foscttm
@@ -91,11 +93,17 @@ def test_polar_factor_is_orthogonal_and_optimal_at_any_rank(shape, decades):
     left, values, right = np.linalg.svd(np.random.default_rng(1).normal(size=shape), full_matrices=False)
     values = np.logspace(0, -decades, len(values))
     matrix = left * values @ right
-    factor = polar_factor(matrix).numpy()
+    factor = polar_factor(torch.from_numpy(matrix).to(choose_device("auto"))).cpu().numpy()
     assert np.allclose(np.linalg.svd(factor, compute_uv=False), 1, atol=1e-6)
     assert np.isclose((factor * matrix).sum(), values.sum(), rtol=1e-7)
     if decades <= 7:
         assert np.allclose(factor, left @ right, atol=1e-5)
+        assert np.allclose(newton_schulz(torch.from_numpy(matrix)), left @ right, atol=1e-7)
+
+
+def test_the_iteration_leaves_singular_matrices_to_the_svd():
+    assert newton_schulz(torch.zeros(3, 3)) is None
+    assert newton_schulz(torch.diag(torch.tensor([1.0, 0.5, 0.0]))) is None
 
 
 @pytest.mark.parametrize(

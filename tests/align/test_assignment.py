@@ -35,7 +35,8 @@ def route(request, monkeypatch):
     if request.param == "device":
         if torch.cuda.is_available():
             return lambda rows: torch.from_numpy(rows).cuda()
-        monkeypatch.setattr(assignment, "_open_on_cpu", assignment._open_on_device)
+        monkeypatch.setattr(torch.Tensor, "is_cuda", property(lambda rows: True))
+        monkeypatch.setattr(assignment.Matcher, "_host_matrix", lambda _, a, b: (a @ b.T).numpy() * np.nan)
     return torch.from_numpy
 
 
@@ -102,7 +103,7 @@ def test_screened_scores_are_upper_bounds(kind, width):
     a, b = (torch.from_numpy(KINDS[kind](random.normal(size=(90, width)), random)).float() for _ in range(2))
     excess = screened_scores(a, b, np.empty((90, 90), np.float32)).matrix - (a.double() @ b.double().T).numpy()
     assert (excess >= 0).all()
-    assert (excess <= 0.04 * np.outer(a.norm(dim=1).numpy(), b.norm(dim=1).numpy()) + 1e-20).all()
+    assert (excess <= 0.04 * np.outer(a.norm(dim=1).numpy(), b.norm(dim=1).numpy()) + 1e-12).all()
 
 
 def test_real_embeddings(real_data):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from controlarm.arrays.rows import choose_device
 from controlarm.errors import UserError
-from controlarm.retrieval import rank_partners
+from controlarm.retrieval import counting, rank_partners
 from controlarm.retrieval.ranks import rank_in_galleries
 
 
@@ -34,6 +34,38 @@ def test_ranks_equal_a_naive_loop(count, items, width, whole_numbers, seed):
         queries, gallery = queries.round(), gallery.round()
     gallery = gallery[random.integers(items, size=items)]
     check(queries, gallery, random.integers(items, size=count), random.random(items) < 0.6)
+
+
+@pytest.mark.parametrize("kind", ["plain", "near copies", "one-hot", "mixed lengths"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_precision_and_tile_gives_the_same_counts(monkeypatch, kind, dtype):
+    monkeypatch.setattr(counting, "worth_quantising", lambda a, b: a.itemsize == 4)
+    monkeypatch.setattr(counting, "TILE_QUERIES", 32)
+    monkeypatch.setattr(counting, "TILE_ITEMS", 256)
+    monkeypatch.setattr(counting, "FLOAT64_SCORES", 9000)
+    random = np.random.default_rng(0)
+    queries, gallery = (random.normal(size=(rows, 131)) for rows in (100, 700))
+    if kind == "near copies":  # too close for eight bits, and some too close for float32
+        gallery[200:] = gallery[0] + gallery[200:] * 10 ** random.uniform(-7, -2, (500, 1))
+    elif kind == "one-hot":
+        queries, gallery = (1.0 * (rows > 2.5) for rows in (queries, gallery))
+    elif kind == "mixed lengths":
+        queries, gallery = (rows * 10 ** random.uniform(-35, 0, (len(rows), 1)) for rows in (queries, gallery))
+    gallery[-3:] = gallery[[0, 255, 256]]
+    partners = np.append(random.integers(700, size=97), [0, 255, 699])
+    check(queries.astype(dtype), gallery.astype(dtype), partners, random.random(700) < 0.6)
+
+
+def test_a_lower_matmul_precision_in_the_callers_program_changes_nothing():
+    random = np.random.default_rng(0)
+    queries, gallery = (random.normal(size=(300, 64)).astype(np.float32) for _ in range(2))
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with torch.autocast(choose_device("auto").type):
+            check(queries, gallery, np.arange(300), np.ones(300, bool))
+        assert torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
 
 
 def test_input_types_agree(tmp_path):

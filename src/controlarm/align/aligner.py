@@ -115,8 +115,8 @@ class WassersteinProcrustes:
         rows = len(side.rows)
         return np.sort(random.choice(rows, min(self.batch_size, rows), replace=False))
 
-    def _matcher(self, y: Side) -> Match:
-        return Matcher(len(y.rows)) if self.solvers == "fast" else published.scipy_assignment
+    def _matcher(self, y: Side, screen: bool) -> Match:
+        return Matcher(len(y.rows), screen) if self.solvers == "fast" else published.scipy_assignment
 
     def _each_restart(self, function: Callable[[int], Any]) -> list[Any]:
         restarts = range(self.restarts)
@@ -151,7 +151,8 @@ class WassersteinProcrustes:
         """The first map, from matching block i of each shuffled side under M; and the blocks' sizes."""
         x_order = stream(self.seed, "fit", "x", "read-out").permutation(len(x.rows))
         y_order = stream(self.seed, "fit", "y", "read-out").permutation(len(y.rows))
-        covariance, blocks, match = torch.zeros_like(coarse), [], self._matcher(y)
+        match = self._matcher(y, screen=False)  # M has low rank, so its scores crowd too closely for eight bits
+        covariance, blocks = torch.zeros_like(coarse), []
         for start in range(0, min(len(x_order), len(y_order)), self.batch_size):
             x_ids, y_ids = (np.sort(order[start : start + self.batch_size]) for order in (x_order, y_order))
             covariance += _matched_covariance(x, x_ids, y, y_ids, coarse, match)
@@ -161,7 +162,7 @@ class WassersteinProcrustes:
     def _refine(self, x: Side, y: Side, weights: torch.Tensor) -> tuple[torch.Tensor, int]:
         """Alternate matching a batch and solving for the map; and the number of steps run."""
         x_random, y_random = (stream(self.seed, "fit", name, "refinement") for name in ("x", "y"))
-        match = self._matcher(y)
+        match = self._matcher(y, screen=True)
         same_batch_each_step = max(len(x.rows), len(y.rows)) <= self.batch_size
         for step in range(self.iterations):
             x_ids, y_ids = self._draw(x, x_random), self._draw(y, y_random)

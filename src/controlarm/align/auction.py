@@ -113,7 +113,7 @@ def _shortlist(row: int, scores: Scores, lists: Shortlists, prices: Doubles, flo
 
 
 @kernel
-def shortlist_rows(
+def list_rows(
     start: int, stop: int, scores: Scores, lists: Shortlists, prices: Doubles, floor: float, maxima: Doubles
 ) -> None:
     for row in range(start, stop):

@@ -154,12 +154,15 @@ def _swap(a: Geometry, b: Geometry, walk: Walk, u: int, v: int) -> None:
 def _best_swap(walk: Walk, step: np.float32, record: np.float32) -> int:
     """The flat index of the largest gain that is allowed at this step or would set a record; 1 if there is none."""
     gains, bans = walk.gains.flat, walk.bans.flat
-    top = _NEVER
+    best = (np.int64(_sortable(_NEVER)) + 1 << 32) + 1
     for pair in range(walk.gains.size):
-        top = max(top, gains[pair] if (bans[pair] <= step) | (gains[pair] > record) else _NEVER)
-    best = np.int32(1)
-    if top > _NEVER:
-        for pair in range(walk.gains.size):
-            found = (gains[pair] == top) & ((bans[pair] <= step) | (top > record))
-            best = max(best, np.int32(pair) if found else np.int32(1))
-    return int(best)
+        allowed = (bans[pair] <= step) | (gains[pair] > record)
+        best = max(best, np.int64(_sortable(gains[pair] if allowed else _NEVER)) << 32 | pair)
+    return int(best & 0xFFFFFFFF)
+
+
+@vector_kernel
+def _sortable(value: np.float32) -> np.int32:
+    """An integer that sorts as the value does. Only a maximum of integers compiles to vector code."""
+    bits = np.float32(value).view(np.int32)
+    return np.int32(bits ^ (bits >> 31) & 0x7FFFFFFF)

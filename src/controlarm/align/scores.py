@@ -1,5 +1,6 @@
 """The matrix of scores that an auction reads, in the host's memory."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from controlarm.align.auction import Scores
 from controlarm.arrays.kernels import vector_kernel
-from controlarm.arrays.products import code_products, inner_products, quantise
+from controlarm.arrays.products import Rounded, code_products, in_8_bits, inner_products
 from controlarm.arrays.rows import Doubles, Floats
 from controlarm.arrays.threads import over_rows
 
@@ -23,14 +24,12 @@ def full_scores(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any]) ->
 
 def screened_scores(rows: torch.Tensor, columns: torch.Tensor, out: Floats) -> Scores:
     """Upper bounds from 8-bit products. The auction computes a score in full before it relies on it."""
-    a, b = quantise(rows), quantise(columns)
-    code_products(a.codes, b.codes, out.view(np.int32))
-
-    def convert(start: int, stop: int) -> None:
-        part = slice(start, stop)
-        _upper_bounds(out[part], a.step[part], a.error[part], a.length[part], b.step, b.error, b.length)
-
-    over_rows(convert, len(out))
+    a, b = in_8_bits(rows), in_8_bits(columns)
+    space = np.empty(min(BLOCK_ROWS, len(rows)) * len(columns), np.int32)
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = a.take(slice(start, start + BLOCK_ROWS))
+        convert = partial(_upper_bounds, code_products(block, b, space), block, b, out[start:])
+        over_rows(convert, len(block.codes))
     return Scores(out, True, rows.numpy(), columns.numpy())
 
 
@@ -48,15 +47,11 @@ def asking_prices(matrix: NDArray[Any], profits: Doubles) -> Doubles:
 
 
 @vector_kernel
-def _upper_bounds(
-    matrix: Floats, a_step: Floats, a_error: Floats, a_length: Floats, b_step: Floats, b_error: Floats, b_length: Floats
-) -> None:
-    """Overwrite products of codes, held as the bits of int32, by bounds on the scores."""
-    for i in range(len(matrix)):
-        step, error, length = a_step[i], a_error[i], a_length[i]
-        for j in range(matrix.shape[1]):
-            codes = np.float32(np.float32(matrix[i, j]).view(np.int32))
-            matrix[i, j] = codes * step * b_step[j] + error * b_length[j] + length * b_error[j]
+def _upper_bounds(products: NDArray[np.int32], a: Rounded, b: Rounded, out: Floats, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        step, error, length, line, bounds = a.step[i], a.error[i], a.length[i], products[i], out[i]
+        for j in range(len(line)):
+            bounds[j] = np.float32(line[j]) * step * b.step[j] + error * b.length[j] + length * b.error[j]
 
 
 @vector_kernel

@@ -1,19 +1,20 @@
 """Matrices of inner products: in full precision, or quickly in 8 bits with a proven bound on the error."""
 
 import platform
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from controlarm.arrays.kernels import vector_kernel
-from controlarm.arrays.rows import Floats
+from controlarm.arrays.rows import Floats, Indices
 from controlarm.arrays.threads import over_rows
 
 # torch.mm calls MKL, which runs at half speed on AMD processors; oneDNN picks its code by instruction set alone.
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 _FAST_INT8 = _ONEDNN and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+_TINY = 2.0**-50  # keeps steps and bounds, and their products, clear of underflow
 
 
 def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
@@ -30,49 +31,61 @@ def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
         backend.fp32_precision = precision
 
 
-def rounding_error(width: int) -> float:
-    """The most that a float32 inner product of unit rows can be off, in any order of summation (Higham 2002, 3.1).
-
-    The eight extra roundings cover the arithmetic that applies the bound.
-    """
-    return 1.01 * (width + 8) * 2.0**-24
-
-
 def worth_quantising(a: torch.Tensor, b: torch.Tensor) -> bool:
     """Whether 8-bit products would save time: about four times faster than float32, on processors made for them."""
     wide_enough = 128 <= a.shape[1] < 2**31 // 127**2  # and no sum can overflow
     return _FAST_INT8 and a.is_cpu and a.dtype == torch.float32 and wide_enough and min(len(a), len(b)) >= 1024
 
 
-@dataclass(frozen=True, eq=False)
-class Quantised:
+class Rounded(NamedTuple):
     """Rows rounded to `step * codes`.
 
-    By Cauchy-Schwarz, the product of two rounded rows is within `a.error * b.length + a.length * b.error` of the
-    true product, and of its float32 value.
+    By Cauchy-Schwarz, the computed product of two rounded rows is within `a.error * b.length + a.length * b.error` of
+    the true product, and of its float32 value.
     """
 
-    codes: torch.Tensor
+    codes: NDArray[Any]
     step: Floats
     error: Floats  # at least the distance between a row and its rounding
     length: Floats  # at least the length of both
 
+    def take(self, rows: slice | Indices) -> "Rounded":
+        return Rounded(self.codes[rows], self.step[rows], self.error[rows], self.length[rows])
 
-def quantise(rows: torch.Tensor) -> Quantised:
+
+def in_8_bits(rows: torch.Tensor) -> Rounded:
     values = rows.numpy()
     codes = np.empty(values.shape, np.int8)
-    step, error, length = np.empty((3, len(values)), np.float32)
-    slack = rounding_error(values.shape[1])
-    largest = torch.maximum(rows.amax(dim=1), -rows.amin(dim=1)).numpy()
-    np.maximum(largest / 127, 2.0**-50, out=step)  # the product of two steps must not underflow
+    step = np.maximum(torch.maximum(rows.amax(dim=1), -rows.amin(dim=1)).numpy() / 127, _TINY)
+    error, length = np.empty((2, len(values)), np.float32)
     over_rows(lambda i, j: _round(values[i:j], step[i:j], codes[i:j], error[i:j], length[i:j]), len(values))
-    length += error
-    return Quantised(torch.from_numpy(codes), step, error + slack * length, length)
+    length += error + _TINY
+    return Rounded(codes, step, error + _rounding_error(values.shape[1]) * length, length)
 
 
-def code_products(a: torch.Tensor, b: torch.Tensor, out: NDArray[np.int32]) -> None:
-    """a b' of 8-bit codes, which is exact."""
-    torch._int_mm(a, b.T, out=torch.from_numpy(out))
+def in_32_bits(rows: torch.Tensor) -> Rounded:
+    length = torch.linalg.vector_norm(rows, dim=1).float().numpy() + _TINY
+    error = _rounding_error(rows.shape[1]) / 2 * length  # each side's half
+    return Rounded(rows.float().numpy(), np.ones_like(length), error, length)
+
+
+def code_products(a: Rounded, b: Rounded, space: NDArray[np.int32]) -> NDArray[Any]:
+    """The matrix of products of codes. For 8-bit codes it is exact, and is written into `space`."""
+    left, right = torch.from_numpy(a.codes), torch.from_numpy(b.codes)
+    if left.is_floating_point():
+        return inner_products(left, right).numpy()
+    out = space[: len(left) * len(right)].reshape(len(left), len(right))
+    torch._int_mm(left, right.T, out=torch.from_numpy(out))
+    return out
+
+
+def _rounding_error(width: int) -> float:
+    """The most that a float32 inner product of unit rows can be off, in any order of summation (Higham 2002, 3.1).
+
+    The extra roundings cover the arithmetic that applies the bound.
+    """
+    roundings = (width + 16) * 2.0**-24
+    return roundings * (1 + roundings) ** 4
 
 
 @vector_kernel

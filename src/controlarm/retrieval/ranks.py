@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from controlarm.arrays.rows import Doubles, Indices, Rows, comparable_rows, to_numpy
 from controlarm.errors import UserError
 from controlarm.retrieval import metrics
+from controlarm.retrieval.counting import count_rivals
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,10 @@ class Ranks:
 
 
 def rank_partners(queries: Rows, gallery: Rows, partners: Rows) -> Ranks:
-    """Rank gallery row `partners[i]` for query i by inner product, on the device of the inputs."""
+    """Rank gallery row `partners[i]` for query i by inner product, on the device of the inputs.
+
+    The order is that of float64 scores, whatever the input type. Identical gallery rows tie exactly.
+    """
     return _rank(queries, gallery, partners, None)[0]
 
 
@@ -38,18 +41,8 @@ def _rank(queries: Rows, gallery: Rows, partners: Rows, subset: Rows | None) -> 
     inside = np.zeros(len(gallery), bool) if subset is None else to_numpy(subset)
     if inside.dtype != bool or inside.shape != (len(gallery),):
         raise UserError(f"subset must hold one true or false for each of the {len(gallery)} gallery rows.")
-    distinct, copy_of = torch.unique(gallery, dim=0, return_inverse=True)
-    ids = copy_of.cpu().numpy()
-    weights = torch.from_numpy(np.stack([np.bincount(ids), np.bincount(ids, inside)], 1)).to(gallery.device)
-    distinct = distinct.double()
-    counts = np.zeros((4, len(queries)), np.int64)
-    for start in range(0, len(queries), 256):
-        block = slice(start, start + 256)
-        scores = queries[block].double() @ distinct.T
-        own = scores.gather(1, torch.from_numpy(ids[partners[block]]).to(scores.device)[:, None])
-        counts[:2, block] = ((scores > own).double() @ weights).T.cpu().numpy()
-        counts[2:, block] = ((scores == own).double() @ weights).T.cpu().numpy()
-    return Ranks(counts[0], counts[2] - 1), Ranks(counts[1], counts[3] - inside[partners])
+    higher, equal = count_rivals(queries, gallery, partners, inside)
+    return Ranks(higher[0], equal[0] - 1), Ranks(higher[1], equal[1] - inside[partners])
 
 
 def _checked_partners(partners: Indices, queries: int, items: int) -> Indices:

@@ -1,0 +1,92 @@
+"""How an auction opens: its first prices, shortlists and step. A good opening saves time and changes no optimum."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from controlarm.align import auction
+from controlarm.align.auction import FREE, SPARE, Market, Scores, Shortlists
+from controlarm.align.scores import asking_prices
+from controlarm.align.sinkhorn import sinkhorn_prices
+from controlarm.arrays.products import inner_products
+from controlarm.arrays.rows import Doubles
+from controlarm.arrays.threads import over_rows
+
+# Shares of the spread of a row's scores.
+COLD_STEP, WARM_STEP, SINKHORN_STEP = 1 / 24, 1 / 96, 1 / 256
+COLD_TEMPERATURES, WARM_TEMPERATURES = (1 / 8, 1 / 24, 1 / 64, 1 / 160), (1 / 24, 1 / 80)
+
+
+class Guess(NamedTuple):
+    """The rows' profits (NaN where unknown), or else the columns' prices. `warm` if they come from a like problem."""
+
+    warm: bool
+    profits: Doubles | None
+    prices: Doubles
+
+
+class Opening(NamedTuple):
+    scores: Scores
+    lists: Shortlists
+    market: Market
+    step: float
+
+
+def open_on_host(scores: Scores, guess: Guess) -> Opening:
+    matrix = scores.matrix
+    market = _new_market(guess.prices if guess.profits is None else asking_prices(matrix, guess.profits), len(matrix))
+    lists, prices, floor = _empty_lists(matrix), market.prices, market.floor[0]
+    over_rows(lambda i, j: auction.list_rows(i, j, scores, lists, prices, floor, np.empty(auction.LANES)), len(matrix))
+    return Opening(scores, lists, market, _spread(torch.from_numpy(matrix)) * (WARM_STEP if guess.warm else COLD_STEP))
+
+
+def open_on_device(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any], guess: Guess) -> Opening:
+    """The device finds scores, prices and shortlists while the matrix is copied to the host, where the auction runs."""
+    matrix = inner_products(rows, columns)
+    prices = torch.from_numpy(guess.prices).to(matrix)
+    if guess.profits is not None:
+        prices = (matrix - torch.from_numpy(np.nan_to_num(guess.profits, nan=np.inf)).to(matrix)[:, None]).amax(dim=0)
+    spread = _spread(matrix)  # waits for the matrix
+    copying = torch.Stream(matrix.device)
+    with copying:
+        torch.from_numpy(out).copy_(matrix, non_blocking=True)
+    if spread > 1e-30:
+        temperatures = [spread * share for share in (WARM_TEMPERATURES if guess.warm else COLD_TEMPERATURES)]
+        prices = sinkhorn_prices(matrix, prices, temperatures).nan_to_num(0, 0, 0)
+    size = min(auction.SHORTLIST, len(columns))
+    values, listed = (matrix - prices).topk(size, dim=1, sorted=False)
+    least = values.amin(dim=1)
+    lists = _empty_lists(out)
+    lists.columns[:, :size], lists.scores[:, :size] = listed.int().cpu().numpy(), matrix.gather(1, listed).cpu().numpy()
+    lists.exact[:], lists.size[:] = True, size
+    lists.bound[:] = least.nextafter(least + torch.inf).cpu().numpy()  # the subtraction may have rounded down
+    market = _new_market(prices.double().cpu().numpy(), len(rows))
+    copying.synchronize()
+    return Opening(Scores(out, False, out[:0], out[:0]), lists, market, spread * SINKHORN_STEP)
+
+
+def sample(rows: torch.Tensor) -> torch.Tensor:
+    return rows[:: max(1, len(rows) // 64)]
+
+
+def _spread(matrix: torch.Tensor) -> float:
+    """How far a row's best score typically lies above its mean."""
+    rows = sample(matrix)
+    return float((rows.amax(dim=1, keepdim=True) - rows).mean())
+
+
+def _empty_lists(matrix: NDArray[Any]) -> Shortlists:
+    rows = len(matrix)
+    columns, scores, exact = (np.empty((rows, auction.SHORTLIST), kind) for kind in (np.int32, matrix.dtype, bool))
+    return Shortlists(columns, scores, exact, np.empty(rows, np.int64), np.empty(rows))
+
+
+def _new_market(prices: Doubles, rows: int) -> Market:
+    """No row is matched, and the cheapest columns are spare."""
+    order, spare = prices.argsort(), len(prices) - rows
+    owner = np.full(len(prices), FREE)
+    owner[order[:spare]] = SPARE
+    floor, heap = prices[order[[max(spare - 1, 0)]]], order[spare:]
+    return Market(prices, floor, owner, np.full(rows, FREE), np.zeros(rows), np.zeros(rows), heap, prices[heap])
