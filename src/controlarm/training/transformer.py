@@ -109,13 +109,12 @@ class _Layer(nn.Module):
         if own is not None:
             own[:, :, :, -x.shape[1] :] = projected[1:]
             keys, values = own.unbind()
-        x = x + self.dropout(self.self_out(_attend(queries, keys, values, mask, causal)))
+        x = x.add(self.dropout(self.self_out(_attend(queries, keys, values, mask, causal))))
         if memory is not None:
             queries = _split_heads(self.cross_in(self.cross_norm(x)), 1, self.heads).squeeze(0)
             keys, values = memory.unbind()
-            x = x + self.dropout(self.cross_out(_attend(queries, keys, values, memory_present, False)))
-        fed: Tensor = self.dropout(self.feed_out(self.feed_in(self.feed_norm(x)).relu()))
-        return x + fed
+            x = x.add(self.dropout(self.cross_out(_attend(queries, keys, values, memory_present, False))))
+        return x.add(self.dropout(self.feed_out(self.feed_in(self.feed_norm(x)).relu())))
 
 
 def _split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
