@@ -64,9 +64,9 @@ stages:
   embeddings:
     foreach: [train_x, train_y, validation_x, validation_y]
     do:
-      desc: Check one cache, and reduce it to a unit row for each item.
+      desc: Check or compute one cache, and reduce it to a unit row for each item.
       cmd: python -m stages.embeddings "${source}" ${item}
-      deps: [data/code/embeddings.json, data/identity.parquet, "conf/source/${source}.yaml"]
+      deps: [data/code/embeddings.json, data/identity.parquet, data/raw, "conf/source/${source}.yaml", conf/encoders.yaml]
       outs:
         - data/embeddings/${item}:
             push: false

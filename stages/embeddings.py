@@ -1,4 +1,4 @@
-"""Check one cache, and reduce it to a unit row for each item."""
+"""Check or compute one cache, and reduce it to a unit row for each item."""
 
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from controlarm.sources.settings import load_source
 @click.argument("source")
 @click.argument("role", type=click.Choice(ROLES))
 def main(source: str, role: Role) -> None:
-    rows = len(rows_of(read_identity(Path("data/identity.parquet")), SPLIT_OF_ROLE[role]))
-    write_embeddings(load_source(source), role, rows, Path("data/embeddings", role))
+    items = rows_of(read_identity(Path("data/identity.parquet")), SPLIT_OF_ROLE[role])
+    write_embeddings(load_source(source), role, items["item_id"].to_list(), Path("data/embeddings", role))
 
 
 if __name__ == "__main__":

@@ -1,29 +1,44 @@
 """Pin a folder as a source."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from controlarm.embeddings.encoders import load_encoder
+from controlarm.embeddings.image_files import sha256_images
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
-from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import keep_out_of_git
 from controlarm.sources.files import register_folder
+from controlarm.sources.image_places import find_images
 from controlarm.sources.layout import ARCHIVES, CACHES
 from controlarm.sources.own import find_files
 from controlarm.sources.settings import Source, load_source
 
 
-def add_source(root: Path, name: str, folder: Path, replace: bool) -> Source:
-    """Write conf/source/NAME.yaml. Where it exists, as at a second site, check the folder against it."""
+def add_source(root: Path, name: str, folder: Path, replace: bool, encoders: Mapping[str, str] = {}) -> Source:
+    """Write conf/source/NAME.yaml. Where it exists, as at a second site, check the folder against it.
+
+    `encoders` names one for the side x or y. A replaced source keeps those that it had.
+    """
     folder, path = folder.resolve(), root / "conf/source" / f"{name}.yaml"
     if folder == root or folder in root.parents:
         raise UserError(f"{folder} holds the study itself; put the data in a folder of their own")
+    for encoder in encoders.values():
+        load_encoder(encoder, root)
     if path.exists() and not replace:
-        _check_pins(load_source(name, root), folder)
+        _check_pins(load_source(name, root), folder, encoders)
     else:
-        write_text(path, yaml.safe_dump(_pins(folder), sort_keys=False, allow_unicode=True))
+        named: dict[Any, str] = {}
+        with suppress(UserError):
+            named |= load_source(name, root).encoders
+        named |= encoders
+        pins = _pins(folder) | ({"encoders": named} if named else {})
+        write_text(path, yaml.safe_dump(pins, sort_keys=False, allow_unicode=True))
     keep_out_of_git(folder, root)
     register_folder(root, name, folder)
     return load_source(name, root)
@@ -38,26 +53,33 @@ def _pins(folder: Path) -> dict[str, Any]:
         caches: dict[str, Path] = {role: folder / name for role, name in CACHES.items() if (folder / name).exists()}
     else:
         layout, (metadata, caches) = "tables", find_files(folder)
+    sha256 = cache(sha256_images)  # roles may share a folder of images
 
-    def pin(files: dict[str, Path]) -> dict[str, Any]:
-        return {
-            key: {"path": path.relative_to(folder).as_posix(), "sha256": sha256_file(path)}
-            for key, path in files.items()
-        }
+    def pin(path: Path) -> dict[str, str]:
+        return {"path": path.relative_to(folder).as_posix(), "sha256": sha256(path)}
 
-    return {"layout": layout, "metadata": pin(metadata), "embeddings": pin(caches)}
+    pins: dict[str, Any] = {
+        "layout": layout,
+        "metadata": {key: pin(path) for key, path in metadata.items()},
+        "embeddings": {role: pin(path) for role, path in caches.items()},
+    }
+    if images := find_images(folder, layout, metadata):
+        pins["images"] = {role: [pin(path) for path in paths] for role, paths in images.items()}
+    return pins
 
 
-def _check_pins(source: Source, folder: Path) -> None:
+def _check_pins(source: Source, folder: Path, encoders: Mapping[str, str]) -> None:
     remedy = (
         f"choose another name, or pin this folder instead with `controlarm source add --replace {source.name} FOLDER`"
     )
     if source.world:
         raise UserError(f"{source.name} is a generated source; {remedy}")
-    # A site that only checks masks needs no embeddings.
-    present = [file for file in source.embeddings.values() if (folder / file.path).exists()]
-    for file in *source.metadata.values(), *present:
-        if not (folder / file.path).exists() or sha256_file(folder / file.path) != file.sha256:
+    if not encoders.items() <= source.encoders.items():
+        raise UserError(f"the source {source.name} exists without these encoders; choose another name, or add --replace")
+    # A site that only checks masks needs no embeddings and no images.
+    optional = [*source.embeddings.values(), *(file for files in source.images.values() for file in files)]
+    for file in *source.metadata.values(), *(file for file in optional if (folder / file.path).exists()):
+        if not (folder / file.path).exists() or sha256_images(folder / file.path) != file.sha256:
             raise UserError(
                 f"the source {source.name} exists, and {folder / file.path} is not the file it pins; {remedy}"
             )

@@ -1,5 +1,6 @@
 """Where this site finds a source's pinned files."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from controlarm.errors import UserError
@@ -23,7 +24,7 @@ def source_folder(name: str) -> Path:
     return folder
 
 
-def locate(source: Source, file: PinnedFile) -> Path:
+def locate(source: Source, file: PinnedFile, sha256: Callable[[Path], str] = sha256_file) -> Path:
     """A local path whose bytes have been checked against the pin."""
     root = project_root()
     if file.url and not _place(root, source.name).exists():
@@ -31,7 +32,7 @@ def locate(source: Source, file: PinnedFile) -> Path:
 
         return download(file.url, file.path, file.sha256, site_folder(root) / "downloads")
     path = source_folder(source.name) / file.path
-    if (found := sha256_file(path)) != file.sha256:
+    if (found := sha256(path)) != file.sha256:
         raise UserError(
             f"{path} has SHA-256 {found}, not the pinned {file.sha256}; restore the file, or pin the new one with "
             f"`controlarm source add --replace {source.name} FOLDER`"

@@ -34,10 +34,12 @@ class Source(Settings):
     world: World | None = None
     metadata: dict[str, PinnedFile] = {}
     embeddings: dict[Role, PinnedFile] = {}
+    images: dict[Role, list[PinnedFile]] = {}  # folders or zips; those of train_y are the images behind its texts
+    encoders: dict[Literal["x", "y"], str] = {}  # a side's encoder takes the place of its caches
 
     @model_validator(mode="after")
     def _be_complete(self) -> Self:
-        if self.world and (self.metadata or self.embeddings or self.layout != "coco"):
+        if self.world and (self.metadata or self.embeddings or self.images or self.layout != "coco"):
             raise ValueError("a source is either a generated world or pinned files, not both")
         if not self.world and (missing := METADATA_OF_LAYOUT[self.layout] - set(self.metadata)):
             raise ValueError(f"metadata lacks {', '.join(sorted(missing))}")
@@ -46,6 +48,9 @@ class Source(Settings):
     @property
     def synthetic(self) -> bool:
         return self.world is not None
+
+    def encoder_of(self, role: Role) -> str | None:
+        return self.encoders.get("x" if role.endswith("x") else "y")
 
 
 def load_source(name: str, root: Path = Path()) -> Source:

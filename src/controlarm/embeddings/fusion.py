@@ -1,0 +1,40 @@
+"""The same network with less work around its matrix products."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+TYPICAL_ROWS = 1024
+
+
+def speed_up(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
+    for module in list(network.modules()):
+        convolution, norm = getattr(module, "convolution", None), getattr(module, "normalization", None)
+        if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            module.convolution, module.normalization = fuse_conv_bn_eval(convolution, norm), nn.Identity()
+        if isinstance(module, NewGELUActivation):  # one kernel for eight, and one rounding
+            module.forward = partial(nn.functional.gelu, approximate="tanh")
+    network.to(device, dtype)
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
+        elif isinstance(module, nn.Linear | Conv1D) and device.type == "cpu" and _packs(dtype):
+            # Left alone, torch lays the weights out afresh for every product.
+            weight = module.weight.T if isinstance(module, Conv1D) else module.weight
+            packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), TYPICAL_ROWS)
+            module.forward = partial(_linear, packed, module.bias)
+    return network
+
+
+def _packs(dtype: torch.dtype) -> bool:
+    x86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return x86 and (dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def _linear(weight: torch.Tensor, bias: torch.Tensor | None, rows: torch.Tensor) -> Any:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")

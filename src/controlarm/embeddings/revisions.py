@@ -1,0 +1,49 @@
+"""Which weights an encoder means. Each is pinned, so that all the caches of a study come from the same ones."""
+
+import re
+from pathlib import Path
+
+from controlarm.embeddings.encoders import ENCODERS_FILE, Encoder
+from controlarm.errors import UserError
+from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.site import project_root, site_folder
+
+
+def model_place(encoder: Encoder) -> str:
+    """A relative folder is relative to the study, also where DVC runs an experiment in a copy of it."""
+    relative = encoder.local and not Path(encoder.model).is_absolute()
+    return str(site_folder(project_root()).parent / encoder.model) if relative else encoder.model
+
+
+def folder_revision(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise UserError(f"{folder} has no config.json; name a folder that `save_pretrained` wrote")
+    return sha256_json({path.name: sha256_file(path) for path in folder.glob("[!.]*") if path.is_file()})
+
+
+def check_revision(encoder: Encoder) -> None:
+    """A pinned Hugging Face commit needs no network here."""
+    if encoder.local:
+        found = folder_revision(Path(model_place(encoder)))
+    elif re.fullmatch("[0-9a-f]{40}", encoder.revision or ""):
+        return
+    else:
+        from transformers.utils import cached_file
+
+        try:
+            found = Path(str(cached_file(encoder.model, "config.json", revision=encoder.revision))).parent.name
+        except (OSError, ValueError) as error:
+            raise not_loaded(encoder, error) from error
+    if found != encoder.revision:
+        raise UserError(
+            f"the encoder {encoder.name} is not pinned to the present files of {encoder.model}; "
+            f"to use them, write `revision: {found}` in its entry of {ENCODERS_FILE}"
+        )
+
+
+def not_loaded(encoder: Encoder, error: Exception) -> UserError:
+    cause = str(error).strip().partition("\n")[0][:300]
+    return UserError(
+        f"the encoder {encoder.name} could not be loaded from {encoder.model} ({cause}); check the network and its "
+        f"entry of {ENCODERS_FILE}, where a folder must start with ./ or /"
+    )

@@ -1,0 +1,30 @@
+"""A source's cache for one role, computed by an encoder."""
+
+import numpy as np
+
+from controlarm.embeddings.chunks import site_store
+from controlarm.embeddings.embed import Embedded, embed_images, embed_texts
+from controlarm.embeddings.encoders import Encoder
+from controlarm.errors import UserError
+from controlarm.jobs.execution import Execution
+from controlarm.sources.raw import raw_images, raw_texts
+from controlarm.sources.roles import Role
+from controlarm.sources.settings import Source
+
+
+def encode_role(source: Source, role: Role, encoder: Encoder) -> Embedded:
+    """Images as [rows, width]; texts as [rows, slots, width], with unused slots all NaN."""
+    store, device = site_store(), Execution.from_environment().device
+    if encoder.image:
+        return embed_images(encoder, raw_images(source, role), store, device)
+    texts = raw_texts(source, role)
+    if role == "validation_x" and "validation_y" not in source.images and texts == raw_texts(source, "validation_y"):
+        raise UserError(
+            f"both sides of {source.name} would embed the same validation texts; "
+            "give the table the columns text_x and text_y, or give x an image encoder"
+        )
+    embedded = embed_texts(encoder, [text for row in texts for text in row], store, device)
+    counts = np.array([len(row) for row in texts])
+    cache = np.full((len(texts), counts.max(), embedded.rows.shape[1]), np.nan, np.float32)
+    cache[np.arange(counts.max()) < counts[:, None]] = embedded.rows
+    return Embedded(cache, embedded.record)
