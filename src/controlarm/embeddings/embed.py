@@ -53,7 +53,9 @@ def embed_texts(encoder: Encoder, texts: Sequence[str], store: Path | None = Non
         with progress(f"{encoder.name} (characters)", characters) as advance:
             for number in pending:
                 part = parts[number]
-                tokens, cut = _tokenise(tokenizer, [encoder.text.prefix + text for text in part], encoder.text.max_tokens)
+                tokens, cut = _tokenise(
+                    tokenizer, [encoder.text.prefix + text for text in part], encoder.text.max_tokens
+                )
                 vectors: dict[int, Floats] = {}
                 for batch in _batches(tokens, TOKENS_IN_BATCH[place.type]):
                     vectors.update(zip(batch, model.of_tokens([tokens[row] for row in batch]), strict=True))

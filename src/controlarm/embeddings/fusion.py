@@ -17,8 +17,9 @@ def speed_up(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
         convolution, norm = getattr(module, "convolution", None), getattr(module, "normalization", None)
         if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
             module.convolution, module.normalization = fuse_conv_bn_eval(convolution, norm), nn.Identity()
-        if isinstance(module, NewGELUActivation):  # one kernel for eight, and one rounding
-            module.forward = partial(nn.functional.gelu, approximate="tanh")
+        for name, child in list(module.named_children()):
+            if isinstance(child, NewGELUActivation):  # one kernel for eight, and one rounding
+                setattr(module, name, nn.GELU(approximate="tanh"))
     network.to(device, dtype)
     for module in network.modules():
         if isinstance(module, nn.Conv2d):

@@ -75,7 +75,9 @@ def _check_pins(source: Source, folder: Path, encoders: Mapping[str, str]) -> No
     if source.world:
         raise UserError(f"{source.name} is a generated source; {remedy}")
     if not encoders.items() <= source.encoders.items():
-        raise UserError(f"the source {source.name} exists without these encoders; choose another name, or add --replace")
+        raise UserError(
+            f"the source {source.name} exists without these encoders; choose another name, or add --replace"
+        )
     # A site that only checks masks needs no embeddings and no images.
     optional = [*source.embeddings.values(), *(file for files in source.images.values() for file in files)]
     for file in *source.metadata.values(), *(file for file in optional if (folder / file.path).exists()):

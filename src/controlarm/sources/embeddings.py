@@ -22,10 +22,10 @@ from controlarm.sources.world import draw_embeddings
 FORMAT_VERSION = 1
 
 
-def write_embeddings(source: Source, role: Role, item_ids: list[str], folder: Path) -> None:
+def write_embeddings(source: Source, role: Role, rows: int, folder: Path) -> None:
     """Write rows.npy, and cache.json with its hash and that of the cache behind it.
 
-    An encoder's cache is written too, as cache.npy with ids.json, and cache.json says how it was made.
+    An encoder's cache is written too, as cache.npy, and cache.json says how it was made.
     """
     made: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -36,7 +36,6 @@ def write_embeddings(source: Source, role: Role, item_ids: list[str], folder: Pa
             cache, name, made = folder / "cache.npy", f"the {role} cache of {encoder}", {"encoder": embedded.record}
             with atomic_path(cache) as partial:
                 np.save(partial, embedded.rows)
-            write_json(folder / "ids.json", {"format_version": FORMAT_VERSION, "item_ids": item_ids}, indent=None)
             cache_sha256 = sha256_file(cache)
         elif source.world:
             cache, name = Path(scratch, "cache.pt"), f"the generated {role} cache"
@@ -50,6 +49,10 @@ def write_embeddings(source: Source, role: Role, item_ids: list[str], folder: Pa
                 f"add them to its folder and run `controlarm source add --replace {source.name} FOLDER`, "
                 f"or have them computed by giving that command --{role[-1]}-encoder NAME"
             )
-        reduce_cache(cache, len(item_ids), folder / "rows.npy", name)
+        reduce_cache(cache, rows, folder / "rows.npy", name)
     hashes = {"cache_sha256": cache_sha256, "rows_sha256": sha256_file(folder / "rows.npy")}
     write_json(folder / "cache.json", {"format_version": FORMAT_VERSION, "cache": name, **hashes, **made})
+
+
+def write_ids(item_ids: list[str], folder: Path) -> None:
+    write_json(folder / "ids.json", {"format_version": FORMAT_VERSION, "item_ids": item_ids}, indent=None)
