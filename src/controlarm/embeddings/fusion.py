@@ -22,13 +22,14 @@ def speed_up(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
                 setattr(module, name, nn.GELU(approximate="tanh"))
     network.to(device, dtype)
     for module in network.modules():
+        linear = isinstance(module, nn.Linear | Conv1D)
         if isinstance(module, nn.Conv2d):
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
-        elif isinstance(module, nn.Linear | Conv1D) and device.type == "cpu" and _packs(dtype):
+        elif linear and device.type == "cpu" and _packs(dtype):
             # Left alone, torch lays the weights out afresh for every product.
             weight = module.weight.T if isinstance(module, Conv1D) else module.weight
             packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), TYPICAL_ROWS)
-            module.forward = partial(_linear, packed, module.bias)
+            module.forward = partial(_linear, packed, module.bias)  # type: ignore[method-assign]
     return network
 
 

@@ -35,6 +35,7 @@ class Source(Settings):
     metadata: dict[str, PinnedFile] = {}
     embeddings: dict[Role, PinnedFile] = {}
     images: dict[Role, list[PinnedFile]] = {}  # folders or zips; those of train_y are the images behind its texts
+    annotations: dict[str, PinnedFile] = {}  # categories and hard negatives
     encoders: dict[Literal["x", "y"], str] = {}  # a side's encoder takes the place of its caches
 
     @model_validator(mode="after")
