@@ -127,3 +127,8 @@ def test_the_level_holds_over_4000_simulated_studies(bad_fit_rate, mask_sd):
     assert found["margin_wrongly_excluded"] <= 0.065
     if (bad_fit_rate, mask_sd) == (0.1, 0):
         assert found["power"] >= 0.55
+
+
+@pytest.mark.slow
+def test_the_level_holds_with_two_masks():
+    assert assess_precision(20, 2, 0.02, Assumption(bad_fit_rate=0, mask_sd=0.003))["false_positive_rate"] <= 0.065

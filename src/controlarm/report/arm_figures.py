@@ -95,12 +95,12 @@ def draw_scores(analysis: Analysis) -> Figure:
         axes.grid(has_queries, axis="x")
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     # Fits that align can score a thousandth of those that do not.
-    if shown.size and 0 < 100 * shown.min() < shown.max():
+    if logarithmic := shown.size and 0 < 100 * shown.min() < shown.max():
         panels[0].set_xscale("log")
         plain_log_ticks(panels[0].xaxis)
     failures = [f"\n{len(scores.failed)} failed" if scores.failed else "" for scores in arms]
     label_rows(panels[0], [scores.arm.label + failed for scores, failed in zip(arms, failures, strict=True)])
-    panels[1].set_xlabel("FOSCTTM (lower is better; chance is 0.5)")
+    panels[1].set_xlabel(f"FOSCTTM{', log scale' if logarithmic else ''} (lower is better; chance is 0.5)")
     for axes in panels:
         axes.tick_params(axis="y", length=0)
     return figure

@@ -128,7 +128,8 @@ def _mask_variance(differences: Floats) -> float:
         sampling = gaps.clip(kept[0], kept[-1]).var(axis=0) * seeds / (len(kept) * (len(kept) - 1))
         return float((kept.mean(axis=0) ** 2 - factor * sampling).mean()) / 2
 
-    return max(excess(int(TRIM * seeds), 1), excess(0, CHANCE_FACTOR), 0.0)
+    # Two masks have a single gap, which is near zero by chance too often for anything to be taken off it.
+    return max(excess(int(TRIM * seeds), 1 if masks > 2 else 0), excess(0, CHANCE_FACTOR), 0.0)
 
 
 def _tipping_shifts(differences: Floats) -> tuple[Floats, int]:
