@@ -50,13 +50,17 @@ def test_places(monkeypatch, settings, cores, memory, gpus, expected):
     monkeypatch.setattr(
         machine, "find_gpus", lambda: [machine.Gpu(at, "mock", size * GB) for at, size in enumerate(gpus)]
     )
-    assert [place.gpu for place in machine.places(Execution(**settings), cores, memory * GB)] == expected
+    assert [place.gpu for place in machine.places(Execution(**settings), GB // 2, cores, memory * GB)] == expected
+
+
+def test_large_arrays_mean_fewer_workers():
+    assert len(machine.places(Execution(device="cpu"), 6 * GB, 16, 64 * GB)) == 3
 
 
 def test_cuda_without_a_gpu_is_refused(monkeypatch):
     monkeypatch.setattr(machine, "find_gpus", list)
     with pytest.raises(UserError, match="finds 0 GPUs"):
-        machine.places(Execution(device="cuda"))
+        machine.places(Execution(device="cuda"), 0)
 
 
 def test_limits_of_a_parent_control_group_count(tmp_path, monkeypatch):

@@ -23,7 +23,7 @@ from controlarm.jobs import host, process
 from controlarm.jobs.execution import Execution
 from controlarm.jobs.job import Result
 from controlarm.jobs.machine import places
-from controlarm.jobs.slots import Slot, SlotLostError
+from controlarm.jobs.slots import Slot, SlotLostError, total_bytes
 
 BYTES_A_MESSAGE = 8 * 2**20  # under the size at which Dask warns of a large task
 SECONDS_BETWEEN_LOOKS = 0.1
@@ -96,7 +96,7 @@ class _Worker:
         self.known_slots: list[Slot] = []
         # CONTROLARM_WORKERS caps the whole run; a Dask worker's own threads and memory decide its share.
         execution = replace(cluster.execution, workers=None, scheduler=None)
-        survey = pickle.dumps((places, (execution, facts["nthreads"], facts["memory_limit"])))
+        survey = pickle.dumps((places, (execution, total_bytes(self.arrays), facts["nthreads"], facts["memory_limit"])))
         opening = _host_by_value(), cluster.code, execution.threads
         self.lease = self._submit("survey", (survey,), key=self.name, opening=opening)
 

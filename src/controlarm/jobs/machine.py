@@ -21,6 +21,7 @@ from controlarm.jobs.execution import Execution
 
 BYTES_A_JOB = 2 * 10**9
 GPU_BYTES_A_JOB = 4 * 10**9
+COPIES_OF_ARRAYS = 3  # what a job needs instead, once the arrays are large
 JOBS_A_GPU = 4  # a fit alternates between the GPU and a core, so one fit leaves the GPU partly idle
 LIBRARIES = ("torch", "numpy", "scipy", "numba")
 CGROUPS = Path("/sys/fs/cgroup")
@@ -47,12 +48,13 @@ class Place:
     platform: dict[str, Any]
 
 
-def places(execution: Execution, cores: int | None = None, memory: int | None = None) -> list[Place]:
+def places(execution: Execution, array_bytes: int, cores: int | None = None, memory: int | None = None) -> list[Place]:
     """This machine's places. `cores` and `memory` are the share of a Dask worker, where it is not the whole."""
     gpus = _chosen_gpus(execution.device)
-    count = min((cores or usable_cores()) // execution.threads, (memory or usable_memory()) // BYTES_A_JOB)
+    need, gpu_need = (max(least, COPIES_OF_ARRAYS * array_bytes) for least in (BYTES_A_JOB, GPU_BYTES_A_JOB))
+    count = min((cores or usable_cores()) // execution.threads, (memory or usable_memory()) // need)
     if gpus:
-        count = min(count, len(gpus) * min(JOBS_A_GPU, *(gpu.memory // GPU_BYTES_A_JOB for gpu in gpus)))
+        count = min(count, len(gpus) * min(JOBS_A_GPU, *(gpu.memory // gpu_need or 1 for gpu in gpus)))
     count = execution.workers or max(count, 1)
     processor = _processor()
     common = {"processor": processor, "threads": execution.threads} | {name: _version(name) for name in LIBRARIES}

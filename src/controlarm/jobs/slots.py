@@ -36,12 +36,16 @@ class Slot:
         return result
 
 
+def total_bytes(arrays: Mapping[str, Path]) -> int:
+    return sum(path.stat().st_size for path in arrays.values())
+
+
 @contextmanager
 def local_slots(arrays: Mapping[str, Path], execution: Execution) -> Iterator[Callable[[], list[Slot]]]:
     """Yield a function that lists the slots. No process starts before it has a job."""
     with ExitStack() as stack:
         slots = []
-        for place in places(execution):
+        for place in places(execution, total_bytes(arrays)):
             process = WorkerProcess(sys.path, execution.threads, place.gpu)
             stack.callback(process.close)
             slots.append(Slot(place, arrays, process.ask, process.restart))
