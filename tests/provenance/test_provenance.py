@@ -44,7 +44,8 @@ def test_code_files_follow_indirect_and_late_imports_and_assets(tmp_path):
         "src/controlarm/a/__init__.py": "",
         "src/controlarm/a/one.py": "def f():\n    from controlarm.two import g",
         "src/controlarm/a/assets/one.html": "",
-        "src/controlarm/two.py": "",
+        "src/controlarm/two.py": "JOB = 'controlarm.job:run'",
+        "src/controlarm/job.py": "",
     }
     unused = {"src/controlarm/a/other.py": "", "src/controlarm/a/assets/other.html": ""}
     for name, text in (files | unused).items():

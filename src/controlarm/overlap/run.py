@@ -12,7 +12,8 @@ from controlarm.provenance.hashes import sha256_array, sha256_file, sha256_json
 from controlarm.provenance.manifest import environment, git_state
 from controlarm.provenance.site import project_root, site_folder
 
-FIT_MODULE = "controlarm.overlap.fit"
+FIT_FUNCTION = "controlarm.overlap.fit:run_fit"
+FIT_MODULE = FIT_FUNCTION.partition(":")[0]
 
 
 def fit_store(root: Path) -> Path:
@@ -35,6 +36,6 @@ def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mappi
         keys[name] = key
         jobs.setdefault(key, Job(name, key, f"seed {task.seed}", task))
     tags = {**tags, "code_sha256": code, "git": git_state(root), "environment": environment()}
-    outcomes = run_jobs(f"{FIT_MODULE}:run_fit", list(jobs.values()), arrays, fit_store(root), tags=tags)
+    outcomes = run_jobs(FIT_FUNCTION, list(jobs.values()), arrays, fit_store(root), tags=tags)
     by_key = dict(zip(jobs, outcomes, strict=True))
     return {name: by_key[key] for name, key in keys.items()}

@@ -4,6 +4,7 @@ This one list serves DVC's dependencies, the keys of stored fits and the lock.
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,13 +12,14 @@ from controlarm.errors import UserError
 from controlarm.provenance.hashes import sha256_file, sha256_json
 
 ASSETS = "assets"
+JOB_FUNCTION = re.compile(r"(controlarm[.\w]*):\w+")
 
 
 def code_files(root: Path, *modules: str) -> dict[str, str]:
     """SHA-256 by relative path of every file of the project at `root` that `modules` import, however indirectly.
 
-    Imports inside functions count. A module also uses the files of the `assets` folder beside it whose names start
-    with its own, as report/overlap.py uses report/assets/overlap.html.
+    Imports inside functions count, and so do job functions named as "module:function". A module also uses the files
+    of the `assets` folder beside it whose names start with its own, as report/overlap.py uses assets/overlap.html.
     """
     found: set[Path] = set()
     pending = list(modules)
@@ -53,3 +55,5 @@ def _imports(path: Path) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             yield node.module
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and (job := JOB_FUNCTION.fullmatch(str(node.value))):
+            yield job[1]

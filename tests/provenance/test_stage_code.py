@@ -1,0 +1,38 @@
+"""Each stage's list of code is what DVC, the keys of stored fits and the lock all rely on."""
+
+import pytest
+import yaml
+
+from controlarm.provenance.code import code_files
+from tests.study import REPOSITORY
+
+PIPELINES = [REPOSITORY / "dvc.yaml", *sorted(REPOSITORY.glob("studies/*/dvc.yaml"))]
+
+
+def packages_of(module):
+    return {name.split("/")[2] for name in code_files(REPOSITORY, module) if name.startswith("src/")}
+
+
+@pytest.mark.parametrize(
+    "path", PIPELINES, ids=lambda path: path.parent.name if path.parent != REPOSITORY else "overlap"
+)
+def test_every_stage_depends_on_the_list_of_the_module_that_it_runs(path):
+    stages = yaml.safe_load(path.read_bytes())["stages"]
+    assert "data/code" in stages.pop("code")["outs"]
+    for stage in stages.values():
+        stage = stage.get("do", stage)
+        module = stage["cmd"].split()[2].rpartition(".")[2]
+        assert f"data/code/{module}.json" in stage["deps"]
+
+
+def test_fits_depend_on_the_whole_aligner_and_on_no_analysis_or_plot():
+    aligner = {path.relative_to(REPOSITORY).as_posix() for path in REPOSITORY.glob("src/controlarm/align/*.py")}
+    assert (
+        aligner
+        <= code_files(REPOSITORY, "controlarm.overlap.fit").keys()
+        <= code_files(REPOSITORY, "stages.fit").keys()
+    )
+    assert not packages_of("stages.fit") & {"analysis", "report"}
+    assert not packages_of("controlarm.overlap.fit") & {"stats", "registry", "sources"}
+    assert not packages_of("stages.analyse") & {"report", "align"}
+    assert not packages_of("stages.masks") & {"align", "embeddings", "overlap"}
