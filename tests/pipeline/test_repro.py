@@ -78,7 +78,8 @@ def test_a_folder_in_the_study_stays_out_of_git_and_a_changed_file_is_refused(st
 
 def test_an_upgrade_replaces_the_code_and_keeps_the_users_choices(study):
     study.run("controlarm", "share", "embeddings")
-    study.edit("src/controlarm/errors.py", "\n\n", "\n\n# old\n")
+    study.edit("src/controlarm/errors.py", "\n\n", "\n\nprint('the own copy')\n")
+    assert "the own copy" in study.run("controlarm", "share")
     assert "commit them first" in study.run("controlarm", "upgrade", ok=False)
     study.commit()
     study.run("controlarm", "upgrade")

@@ -86,7 +86,8 @@ def test_a_crash_and_an_interrupt_are_recorded(fragile, tmp_path):
     assert rows(study) == {"huge": "crashed", "stopped": "crashed"}
 
 
-def test_an_experiment_that_ran_no_stage_or_ran_in_a_copy_is_listed(study):
+def test_an_experiment_that_ran_no_stage_or_ran_in_a_copy_is_listed(study, tmp_path):
+    study = Study(study.root.rename(tmp_path / "plain"))  # DVC's --temp fails at a path that is not ASCII
     study.run("dvc", "exp", "run", "--name", "same")
     before = study.stored_fits()
     study.run("dvc", "exp", "run", "--temp", "--name", "copy", "-S", "conf/profile/smoke.yaml:fit_seeds=[0,1]")

@@ -75,6 +75,7 @@ def test_private_data_leave_only_when_the_user_says_so(sites, bucket, tmp_path):
     a, _ = sites
     folder = shutil.copytree(a.root / "data/raw", a.root / "private")
     a.run("controlarm", "source", "add", "mine", folder)
+    a.commit()
     a.run("controlarm", "run", "one")
     a.run("git", "init", "--bare", tmp_path / "hub")
     a.run("dvc", "exp", "push", tmp_path / "hub", "one")

@@ -9,6 +9,7 @@ from controlarm.errors import UserError
 EXTRA_OF_MODULE = {
     "dask": "dask",
     "distributed": "dask",
+    "PIL": "encoders",
     "transformers": "encoders",
     "nupunkt": "text",
     "rapidfuzz": "text",
