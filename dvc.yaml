@@ -123,3 +123,18 @@ stages:
     cmd: python -m stages.record
     deps: [data/code/record.json, metrics/summary.json, metrics/schedule.json, plots/report.html]
     params: [revision, source, profile]
+
+plots:
+  - Scores:
+      template: scatter
+      x: fit_seed
+      y:
+        plots/data/scores.csv: [O (diagnostic-only), C, D, Rv (diagnostic-only), Rp]
+      y_label: clean-query FOSCTTM
+  - Ranks:
+      template: linear
+      x: log10_k
+      y:
+        plots/data/recall.csv: [O (diagnostic-only), C, D, Rv (diagnostic-only), Rp]
+      y_label: clean-query Recall@k
+  - plots/headline.png

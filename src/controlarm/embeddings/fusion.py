@@ -29,7 +29,7 @@ def speed_up(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
             # Left alone, torch lays the weights out afresh for every product.
             weight = module.weight.T if isinstance(module, Conv1D) else module.weight
             packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), TYPICAL_ROWS)
-            module.forward = partial(_linear, packed, module.bias)  # type: ignore[method-assign]
+            module.forward = partial(_linear, packed, module.bias)
     return network
 
 
