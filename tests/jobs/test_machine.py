@@ -57,6 +57,12 @@ def test_large_arrays_mean_fewer_workers():
     assert len(machine.places(Execution(device="cpu"), 6 * GB, 16, 64 * GB)) == 3
 
 
+def test_generations_under_one_name_are_two_platforms(tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "CPU_INFO", tmp_path / "cpuinfo")
+    machine.CPU_INFO.write_text("cpu family\t: 26\nmodel\t\t: 2\nmodel name\t: AMD  EPYC\n")
+    assert machine.places(Execution(device="cpu"), 0)[0].platform["processor"] == "AMD EPYC (26/2)"
+
+
 def test_cuda_without_a_gpu_is_refused(monkeypatch):
     monkeypatch.setattr(machine, "find_gpus", list)
     with pytest.raises(UserError, match="finds 0 GPUs"):

@@ -24,6 +24,7 @@ GPU_BYTES_A_JOB = 4 * 10**9
 COPIES_OF_ARRAYS = 3  # what a job needs instead, once the arrays are large
 JOBS_A_GPU = 4  # a fit alternates between the GPU and a core, so one fit leaves the GPU partly idle
 LIBRARIES = ("torch", "numpy", "scipy", "numba")
+CPU_INFO = Path("/proc/cpuinfo")
 CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUP = Path("/proc/self/cgroup")
 LIST_GPUS = """
@@ -111,9 +112,12 @@ def _cgroup_limits(name: str) -> Iterator[list[str]]:
 
 
 def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"^model name\s*:\s*(.+)$", info.read_text(), re.MULTILINE) if info.exists() else None
-    return " ".join((model[1] if model else platform.processor() or platform.machine()).split())
+    """The name with its family and model, since virtual machines give one name to several generations."""
+    lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+    facts = {key.strip(): " ".join(value.split()) for key, _, value in (line.partition(":") for line in lines)}
+    name = facts.get("model name") or platform.processor() or platform.machine()
+    numbers = "/".join(facts[key] for key in ("cpu family", "model", "CPU implementer", "CPU part") if key in facts)
+    return f"{name} ({numbers})" if numbers else name
 
 
 def _version(library: str) -> str | None:
