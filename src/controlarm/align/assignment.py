@@ -11,7 +11,7 @@ from controlarm.align import auction
 from controlarm.align.auction import FREE, Market
 from controlarm.align.opening import Guess, Opening, open_on_device, open_on_host, sample
 from controlarm.align.scores import full_scores, screened_scores
-from controlarm.arrays.products import worth_quantising
+from controlarm.arrays.products import inner_products, worth_quantising
 from controlarm.arrays.rows import Indices, Rows, comparable_rows
 from controlarm.errors import UserError
 
@@ -20,6 +20,7 @@ MAX_SCORES = 2**32
 # These set the time taken, never the optimum.
 STEP_RATIO = 5
 BIDS_PER_ROW = 24  # between two looks at how the auction is going
+RIVALS_PER_ROW = 8
 RESCORES_PER_ROW = 48  # beyond which the whole float32 matrix is cheaper
 
 
@@ -70,7 +71,7 @@ class Matcher:
         matrix = self._host_matrix(rows, columns)
         if rows.is_cuda:
             opening = open_on_device(rows, columns, matrix, guess)
-        elif self._calls_without_screening <= 0 and worth_quantising(rows, columns):
+        elif self._calls_without_screening <= 0 and worth_quantising(rows, columns) and _apart(rows, columns):
             opening = open_on_host(screened_scores(rows, columns, matrix), guess)
         else:
             self._calls_without_screening -= 1
@@ -78,7 +79,7 @@ class Matcher:
         if _run_auction(opening):
             return opening.market
         self._calls_without_screening = 10
-        opening = open_on_host(full_scores(rows, columns, matrix), Guess(guess.warm, None, opening.market.prices))
+        opening = open_on_host(full_scores(rows, columns, matrix), guess)
         _run_auction(opening)
         return opening.market
 
@@ -124,6 +125,14 @@ def _run_auction(opening: Opening) -> bool:
         waiting = np.flatnonzero(market.regret > step)
         market.owner[market.column[waiting]] = FREE
         market.column[waiting] = FREE
+
+
+def _apart(rows: torch.Tensor, columns: torch.Tensor) -> bool:
+    """Whether few columns come closer to a row's best score than eight bits resolve, judging by a sample of rows."""
+    rows = sample(rows)
+    scores = inner_products(rows, columns)
+    blur = 0.017 * rows.norm(dim=1, keepdim=True) * sample(columns).norm(dim=1).mean()
+    return int((scores >= scores.amax(dim=1, keepdim=True) - blur).sum()) <= RIVALS_PER_ROW * len(rows)
 
 
 def _typical_row(rows: torch.Tensor) -> torch.Tensor:

@@ -129,26 +129,51 @@ def _dot(a: NDArray[Any], b: NDArray[Any]) -> np.float32:
 
 
 @kernel
-def _swap_with_cheapest(market: Market, column: int) -> int:
-    """Put a column that was spare into the heap, and take out the cheapest, whose price becomes the floor."""
-    heap, keys, prices = market.heap, market.heap_prices, market.prices
-    cheapest = -1
-    while cheapest < 0:
-        if keys[0] >= prices[column]:
-            return column
-        sinking = heap[0]
-        if keys[0] == prices[sinking]:
-            cheapest, sinking = sinking, column
-        place = 0
-        while 2 * place + 1 < len(heap):
-            child = 2 * place + 1
-            if child + 1 < len(heap):
-                child += keys[child + 1] < keys[child]
-            if keys[child] >= prices[sinking]:
-                break
-            heap[place], keys[place], place = heap[child], keys[child], child
-        heap[place], keys[place] = sinking, prices[sinking]
-    return cheapest
+def _sink(market: Market, column: int) -> None:
+    """Put a column in place of the heap's top, and move it down to where its price belongs."""
+    heap, keys, price, place = market.heap, market.heap_prices, market.prices[column], 0
+    while 2 * place + 1 < len(heap):
+        child = 2 * place + 1
+        if child + 1 < len(heap):
+            child += keys[child + 1] < keys[child]
+        if keys[child] >= price:
+            break
+        heap[place], keys[place], place = heap[child], keys[child], child
+    heap[place], keys[place] = column, price
+
+
+@kernel
+def _cheapest(market: Market) -> int:
+    """The cheapest column that is not spare."""
+    while market.heap_prices[0] < market.prices[market.heap[0]]:
+        _sink(market, market.heap[0])
+    return int(market.heap[0])
+
+
+@kernel
+def _buy(market: Market, row: int, column: int, value: float, lead: float, step: float) -> int:
+    """Give a row its best column. Returns the row that loses a column, or FREE.
+
+    The price rises by the column's lead over the row's second best. Where another row loses by it, the rise is at least
+    `step`, so that the auction ends; only then has the buyer a regret. A spare column is replaced by the cheapest.
+    """
+    prices, owner = market.prices, market.owner
+    price = max(prices[column], market.floor[0])
+    rise = max(lead, (abs(price) + abs(value) + step) * 2.0**-50)  # among equals, owned columns come last
+    given_up, regret = _cheapest(market) if owner[column] == SPARE else column, 0.0
+    if rise < step and (owner[given_up] != FREE or prices[given_up] > price + rise):
+        rise, regret = step, step - lead
+    prices[column] = price + rise
+    market.column[row], market.profit[row], market.regret[row] = column, value - rise, regret
+    if owner[column] != SPARE:
+        loser, owner[column] = owner[column], row
+    elif prices[column] < prices[given_up]:  # still the cheapest, so it stays spare
+        loser, market.floor[0] = row, prices[column]
+    else:
+        loser, market.floor[0] = owner[given_up], max(price, prices[given_up])
+        owner[column], owner[given_up] = row, SPARE
+        _sink(market, column)
+    return int(loser)
 
 
 @kernel
@@ -157,10 +182,9 @@ def bid(
 ) -> int:
     """Let the waiting rows bid until all are matched, or `limit` bids are made, or twice as many scores are computed.
 
-    A row raises its best column's price by that column's lead over its second best, or by `step` if that is more; only
-    then does it have a regret. Returns the number of scores computed.
+    A bid rests on the full scores of the row's best two columns. Returns the number of scores computed.
     """
-    prices, owner = market.prices, market.owner
+    prices = market.prices
     head, count, bids, rescored = 0, len(waiting), 0, 0
     while count and bids < limit and rescored < 2 * limit:
         row, floor = waiting[head], market.floor[0]
@@ -183,19 +207,11 @@ def bid(
             continue
         bids += 1
         column = int(lists.columns[row, first_slot])
-        price, lead = max(prices[column], floor), best - max(second, lists.bound[row])
-        rise = max(lead, step, abs(price) * 2.0**-50)  # a smaller rise could round to nothing
-        prices[column] = price + rise
-        market.profit[row], market.regret[row] = best - rise, max(step - lead, 0.0)
-        outbid, owner[column], market.column[row] = owner[column], row, column
-        if outbid == SPARE:
-            column = _swap_with_cheapest(market, column)
-            market.floor[0] = max(floor, prices[column])
-            outbid, owner[column] = owner[column], SPARE
-        if outbid == FREE:
+        loser = _buy(market, row, column, best, best - max(second, lists.bound[row]), step)
+        if loser == FREE:
             count -= 1
         else:
-            market.column[outbid] = FREE
-            waiting[(head + count) % len(waiting)] = outbid
+            market.column[loser] = FREE
+            waiting[(head + count) % len(waiting)] = loser
         head = head + 1 if head + 1 < len(waiting) else 0
     return rescored

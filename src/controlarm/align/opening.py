@@ -36,8 +36,9 @@ class Opening(NamedTuple):
 
 def open_on_host(scores: Scores, guess: Guess) -> Opening:
     matrix = scores.matrix
-    market = _new_market(guess.prices if guess.profits is None else asking_prices(matrix, guess.profits), len(matrix))
-    lists, prices, floor = _empty_lists(matrix), market.prices, market.floor[0]
+    prices = guess.prices.copy() if guess.profits is None else asking_prices(matrix, guess.profits)
+    market = _new_market(prices, len(matrix))
+    lists, floor = _empty_lists(matrix), market.floor[0]
     over_rows(lambda i, j: auction.list_rows(i, j, scores, lists, prices, floor, np.empty(auction.LANES)), len(matrix))
     return Opening(scores, lists, market, _spread(torch.from_numpy(matrix)) * (WARM_STEP if guess.warm else COLD_STEP))
 

@@ -18,6 +18,8 @@ from controlarm.arrays.threads import over_rows
 
 TILE_QUERIES, TILE_ITEMS = 1024, 4096  # a tile's products and rows fit in the last cache
 FLOAT64_SCORES = 2**25  # at a time
+CLOSE, ABOVE = 1, 2  # verdicts on an item; 0 is below
+EIGHT_CLOSE = np.uint64(0x0101010101010101)
 
 
 class Tally(NamedTuple):
@@ -47,9 +49,9 @@ def count_rivals(
         tally = Tally(queries.numpy(), gallery.numpy(), copies, partners, own, higher, equal, gave_up)
         over_rows(partial(_score_partners, tally), len(queries))
         if worth_quantising(queries, gallery):
-            left = _screen(tally, left, in_8_bits(queries), in_8_bits(gallery), close_share=1 / 24)
+            left = _screen(tally, left, in_8_bits(queries), in_8_bits(gallery), close_share=1 / 40)
         if len(left):
-            left = _screen(tally, left, in_32_bits(queries), in_32_bits(gallery), close_share=1 / 8)
+            left = _screen(tally, left, in_32_bits(queries), in_32_bits(gallery), close_share=1 / 16)
     if len(left):
         higher[:, left], equal[:, left] = _count_in_float64(queries, left, gallery.double(), partners, copies)
     return higher, equal
@@ -57,11 +59,14 @@ def count_rivals(
 
 def _distinct(gallery: torch.Tensor) -> tuple[torch.Tensor, Indices]:
     """The distinct rows, and which of them each row is. Scoring each only once is what makes copies tie exactly."""
-    seen: dict[bytes, int] = {}
-    ids = np.array([seen.setdefault((row + 0).tobytes(), len(seen)) for row in gallery.cpu().numpy()])  # -0 is 0
-    if len(seen) < len(gallery):
-        gallery = gallery[torch.from_numpy(np.unique(ids, return_index=True)[1])]
-    return gallery, ids
+    checksums = gallery.view(torch.int32).sum(dim=1, dtype=torch.int32) & 0x7FFFFFFF  # the same for 0 and -0
+    _, checksum_of, counts = checksums.unique(return_inverse=True, return_counts=True)
+    suspects = (counts[checksum_of] > 1).nonzero()[:, 0]
+    first_copy, seen = np.arange(len(gallery)), dict[bytes, int]()
+    for index, row in zip(suspects.tolist(), gallery[suspects].cpu().numpy(), strict=True):
+        first_copy[index] = seen.setdefault((row + 0).tobytes(), index)  # -0 + 0 is 0
+    kept, ids = np.unique(first_copy, return_inverse=True)
+    return gallery[torch.from_numpy(kept)] if len(kept) < len(gallery) else gallery, ids
 
 
 def _screen(tally: Tally, left: Indices, queries: Rounded, gallery: Rounded, close_share: float) -> Indices:
@@ -70,12 +75,12 @@ def _screen(tally: Tally, left: Indices, queries: Rounded, gallery: Rounded, clo
     space = np.empty(TILE_QUERIES * TILE_ITEMS, np.int32)
 
     def count(products: NDArray[Any], ids: Indices, block: Rounded, first: int, start: int, stop: int) -> None:
-        close = np.zeros(TILE_ITEMS, np.uint8)
-        _count_tile(tally, products, ids, block, tile, first, most_close, close, close.view(np.uint64), start, stop)
+        verdicts = np.zeros(TILE_ITEMS, np.uint8)
+        _count_tile(tally, products, ids, block, tile, first, most, verdicts, verdicts.view(np.uint64), start, stop)
 
-    most_close = int(close_share * min(TILE_ITEMS, len(gallery.codes))) + 8
     for first in range(0, len(gallery.codes), TILE_ITEMS):
         tile, going = gallery.take(slice(first, first + TILE_ITEMS)), left[~tally.gave_up[left]]
+        most = 8 + int(close_share * len(tile.codes)) * (3 if first else 1)  # giving up late wastes the earlier tiles
         for start in range(0, len(going), TILE_QUERIES):
             ids = going[start : start + TILE_QUERIES]
             block = queries.take(ids)
@@ -111,6 +116,16 @@ def _score_partners(tally: Tally, start: int, stop: int) -> None:
 
 
 @vector_kernel
+def _compare(
+    line: NDArray[Any], step: float, error: float, length: float, tile: Rounded, own: np.float32, out: NDArray[np.uint8]
+) -> None:
+    for j in range(len(line)):
+        lead = np.float32(line[j]) * step * tile.step[j] - own
+        doubt = error * tile.length[j] + length * tile.error[j]
+        out[j] = np.uint8(ABOVE) if lead > doubt else np.uint8(lead >= -doubt)
+
+
+@vector_kernel
 def _count_tile(
     tally: Tally,
     products: NDArray[Any],
@@ -119,8 +134,8 @@ def _count_tile(
     tile: Rounded,
     first: int,
     most_close: int,
-    close: NDArray[np.uint8],
-    close_by_eights: NDArray[np.uint64],
+    verdicts: NDArray[np.uint8],
+    by_eights: NDArray[np.uint64],
     start: int,
     stop: int,
 ) -> None:
@@ -128,23 +143,20 @@ def _count_tile(
     in_all, in_subset = tally.copies[0, first:], tally.copies[1, first:]
     for i in range(start, stop):
         query, line = ids[i], products[i]
-        step, error, length, own = block.step[i], block.error[i], block.length[i], np.float32(tally.own[query])
+        _compare(line, block.step[i], block.error[i], block.length[i], tile, np.float32(tally.own[query]), verdicts)
         above = above_in_subset = close_calls = np.int32(0)
         for j in range(len(line)):
-            lead = np.float32(line[j]) * step * tile.step[j] - own
-            doubt = error * tile.length[j] + length * tile.error[j]
-            above = np.int32(above + in_all[j] * (lead > doubt))
-            above_in_subset = np.int32(above_in_subset + in_subset[j] * (lead > doubt))
-            close[j] = is_close = abs(lead) <= doubt
-            close_calls = np.int32(close_calls + is_close)
+            above = np.int32(above + (in_all[j] if verdicts[j] == ABOVE else 0))
+            above_in_subset = np.int32(above_in_subset + (in_subset[j] if verdicts[j] == ABOVE else 0))
+            close_calls = np.int32(close_calls + (verdicts[j] & CLOSE))
         if close_calls > most_close:
             tally.gave_up[query] = True
             continue
         tally.higher[0, query] += above
         tally.higher[1, query] += above_in_subset
-        for eight in range(len(close_by_eights) if close_calls else 0):
-            for j in range(8 * eight, 8 * eight + 8 if close_by_eights[eight] else 0):
-                if close[j]:
+        for eight in range(len(by_eights) if close_calls else 0):
+            for j in range(8 * eight, 8 * eight + 8 if by_eights[eight] & EIGHT_CLOSE else 0):
+                if verdicts[j] == CLOSE:
                     score = tally.own[query]
                     if first + j != tally.partners[query]:
                         score = _score(tally.queries[query], tally.gallery[first + j])
