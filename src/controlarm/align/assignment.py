@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 
 from controlarm.align import auction
-from controlarm.align.auction import FREE, Market
+from controlarm.align.auction import FREE, SPARE, Market
 from controlarm.align.opening import Guess, Opening, open_on_device, open_on_host, sample
-from controlarm.align.scores import full_scores, screened_scores
+from controlarm.align.scores import asking_prices, full_scores, screened_scores
 from controlarm.arrays.products import inner_products, worth_quantising
 from controlarm.arrays.rows import Indices, Rows, comparable_rows
 from controlarm.errors import UserError
@@ -20,6 +20,7 @@ MAX_SCORES = 2**32
 # These set the time taken, never the optimum.
 STEP_RATIO = 5
 BIDS_PER_ROW = 24  # between two looks at how the auction is going
+PROOF_PASSES = 12
 RIVALS_PER_ROW = 8
 RESCORES_PER_ROW = 48  # beyond which the whole float32 matrix is cheaper
 
@@ -105,7 +106,7 @@ def _run_auction(opening: Opening) -> bool:
     scores, lists, market, step = opening
     rows, maxima = len(market.column), np.empty(auction.LANES)
     step = max(step, 1e-30)
-    least_step, looks, rescored, first_round = step * 2.0**-50, 0, 0, True
+    least_step, looks, rescored, released = step * 2.0**-50, 0, 0, list[int]()
     precision = max(float(np.finfo(scores.matrix.dtype).eps) / rows, 2.0**-46)
     waiting = np.arange(rows)
     while True:
@@ -114,17 +115,39 @@ def _run_auction(opening: Opening) -> bool:
             return False
         waiting, looks = np.flatnonzero(market.column == FREE), looks + 1
         if len(waiting):
-            if first_round and (len(waiting) > rows / 50 or looks > 2):
+            if not released and (len(waiting) > rows / 50 or looks > 2):
                 step *= STEP_RATIO  # a price war: the step is too small for the opening prices
             continue
         typical_score = float(np.abs(scores.matrix[np.arange(rows), market.column]).mean())
-        regret = float(market.regret.max())
-        if regret <= max(precision * typical_score, least_step):
+        regret, tolerance = float(market.regret.max()), max(precision * typical_score, least_step)
+        if regret <= tolerance:
             return True
-        step, first_round = regret / STEP_RATIO, False
+        step = regret / STEP_RATIO
         waiting = np.flatnonzero(market.regret > step)
+        released.append(len(waiting))
+        # Tied rows keep their regrets however small the step, long after the matching has become optimal.
+        stalled = len(released) > 1 and released[-1] > max(0.9 * released[-2], rows / 10)
+        if stalled and not scores.screened and _proves_optimal(scores.matrix, market, tolerance):
+            return True
         market.owner[market.column[waiting]] = FREE
         market.column[waiting] = FREE
+
+
+def _proves_optimal(matrix: NDArray[Any], market: Market, tolerance: float) -> bool:
+    """Whether a few rounds of raising prices (Bellman-Ford) leave each row content with the column that it has."""
+    prices, spare = np.maximum(market.prices, market.floor), market.owner == SPARE
+    scores = matrix[np.arange(len(matrix)), market.column]
+    raised, rows_read = np.ones(len(prices), bool), 0
+    while raised.any():
+        changed = raised[market.column]
+        rows_read += max(changed.sum(), len(matrix) / 8)
+        if rows_read > PROOF_PASSES * len(matrix):
+            return False
+        offers = asking_prices(matrix, np.where(changed, scores - prices[market.column], np.nan))
+        offers = np.maximum(offers, prices[spare].max(initial=-np.inf))
+        raised = offers > prices + tolerance
+        prices = np.where(raised, offers, prices)
+    return True
 
 
 def _apart(rows: torch.Tensor, columns: torch.Tensor) -> bool:

@@ -69,7 +69,7 @@ def _cutoff(maxima: Doubles) -> float:
     low = high = maxima[0]
     for lane in range(len(maxima)):
         low, high = min(low, maxima[lane]), max(high, maxima[lane])
-    for _ in range(16):
+    for _ in range(40):
         middle, reaching = (low + high) / 2, 0
         for lane in range(len(maxima)):
             reaching += maxima[lane] >= middle

@@ -36,7 +36,7 @@ class Opening(NamedTuple):
 
 def open_on_host(scores: Scores, guess: Guess) -> Opening:
     matrix = scores.matrix
-    prices = guess.prices.copy() if guess.profits is None else asking_prices(matrix, guess.profits)
+    prices = guess.prices.copy() if guess.profits is None else asking_prices(matrix, guess.profits.astype(matrix.dtype))
     market = _new_market(prices, len(matrix))
     lists, floor = _empty_lists(matrix), market.floor[0]
     over_rows(lambda i, j: auction.list_rows(i, j, scores, lists, prices, floor, np.empty(auction.LANES)), len(matrix))
@@ -48,7 +48,8 @@ def open_on_device(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any],
     matrix = inner_products(rows, columns)
     prices = torch.from_numpy(guess.prices).to(matrix)
     if guess.profits is not None:
-        prices = (matrix - torch.from_numpy(np.nan_to_num(guess.profits, nan=np.inf)).to(matrix)[:, None]).amax(dim=0)
+        profits = torch.from_numpy(guess.profits).to(matrix).nan_to_num(torch.inf)
+        prices = (matrix - profits[:, None]).amax(dim=0)
     spread = _spread(matrix)  # waits for the matrix
     copying = torch.Stream(matrix.device)
     with copying:

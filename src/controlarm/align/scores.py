@@ -33,15 +33,15 @@ def screened_scores(rows: torch.Tensor, columns: torch.Tensor, out: Floats) -> S
     return Scores(out, True, rows.numpy(), columns.numpy())
 
 
-def asking_prices(matrix: NDArray[Any], profits: Doubles) -> Doubles:
+def asking_prices(matrix: NDArray[Any], profits: Floats | Doubles) -> Doubles:
     """For each column, the most that any row could pay and keep its profit. Rows whose profit is NaN are left out."""
 
     def offers(start: int, stop: int) -> NDArray[Any]:
-        best = np.full(matrix.shape[1], -np.inf, matrix.dtype)
+        best = np.full(matrix.shape[1], -np.inf, kept.dtype)
         _raise_offers(matrix[start:stop], kept[start:stop], best)
         return best
 
-    kept = np.nan_to_num(profits, nan=np.inf).astype(matrix.dtype)
+    kept = np.where(np.isnan(profits), np.inf, profits)
     prices: Doubles = np.max(over_rows(offers, len(matrix)), axis=0).astype(np.float64)
     return prices
 

@@ -1,0 +1,76 @@
+"""One assignment with its scores, against SciPy, lapjv and POT on the same real embeddings."""
+
+import click
+import numpy as np
+import torch
+
+from benchmarks.inputs import bare_product_seconds, real_rows
+from benchmarks.timing import hardware, print_table, timed
+from controlarm.align import WassersteinProcrustes, assign, prepare
+from controlarm.arrays.products import inner_products
+
+ROWS = 10_000
+CASES = ("square", "near-square", "read-out", "oblong")
+
+
+def scipy_total(scores: np.ndarray) -> float:
+    from scipy.optimize import linear_sum_assignment
+
+    return scores[linear_sum_assignment(scores, maximize=True)].sum(dtype=float)
+
+
+def lapjv_total(scores: np.ndarray) -> float:
+    from lapjv import lapjv
+
+    costs = np.pad(-scores, ((0, 0), (0, len(scores) - scores.shape[1])))
+    return -costs[np.arange(len(costs)), lapjv(costs, force_doubles=True)[0]].sum(dtype=float)
+
+
+def pot_total(scores: np.ndarray) -> float:
+    import ot
+
+    rows, columns = scores.shape
+    costs = np.pad(scores.max() - scores.astype(float), ((0, 0), (0, int(rows > columns))))  # a column for the rest
+    demand = np.append(np.ones(columns), rows - columns)[: costs.shape[1]]
+    return scores[ot.emd(np.ones(rows), demand, costs, numItermax=10**9)[:, :columns] > 0.5].sum(dtype=float)
+
+
+BASELINES = {"scipy": scipy_total, "lapjv": lapjv_total, "pot": pot_total}
+
+
+def compare(name: str, queries: torch.Tensor, keys: torch.Tensor, baselines: tuple[str, ...]) -> list[object]:
+    """A row of `header`. Each baseline is charged the bare product for its scores; totals are on its scores."""
+    seconds, pairs = timed(lambda: assign(queries, keys), 2)
+    bare, scores = bare_product_seconds(queries, keys), inner_products(queries, keys).numpy()
+    times, totals = zip(*(timed(lambda b=b: BASELINES[b](scores)) for b in baselines), strict=True)
+    shortfall = (max(totals) - scores[pairs].sum(dtype=float)) / (abs(max(totals)) or 1)
+    shape = f"{len(queries):,} x {len(keys):,}"
+    theirs = [time + bare for time in times]
+    return [name, shape, seconds, seconds / bare, *theirs, min(theirs) / seconds, f"{shortfall:.0e}"]
+
+
+def header(baselines: tuple[str, ...]) -> list[str]:
+    return ["case", "shape", "ours, s", "in products", *(f"{b}, s" for b in baselines), "speed-up", "shortfall"]
+
+
+@click.command(help=__doc__)
+@click.option("--case", "cases", multiple=True, type=click.Choice(CASES), default=CASES)
+@click.option("--baseline", "baselines", multiple=True, type=click.Choice(BASELINES), default=list(BASELINES))
+def main(cases: tuple[str, ...], baselines: tuple[str, ...]) -> None:
+    x, y = map(prepare, real_rows())
+    aligner = WassersteinProcrustes(iterations=3, device="cpu")
+    weights, coarse = torch.from_numpy(aligner.fit(x, y).alignment.map), aligner._match_clusters(x, y)
+    random = np.random.default_rng(0)
+    images, texts = (side.rows[random.permutation(len(side.rows))[:ROWS]] for side in (x, y))
+    inputs = {
+        "square": (images @ weights, texts),
+        "near-square": (images @ weights, texts[:9963]),
+        "read-out": (images @ coarse, texts),
+        "oblong": (images @ weights, texts[:6224]),
+    }
+    print(hardware())
+    print_table(header(baselines), (compare(case, *inputs[case], baselines) for case in cases))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""One whole fit at the paper's settings on real embeddings, against the published solvers on the same cores.
+
+A fit with the published solvers takes most of an hour, so its total is extrapolated: each solver is timed on a few of the
+very inputs that the fast fit met.
+"""
+
+from functools import partial
+
+import click
+import numpy as np
+import torch
+
+from benchmarks.inputs import bare_product_seconds, real_rows
+from benchmarks.timing import hardware, print_table, timed
+from controlarm.align import WassersteinProcrustes, prepare, published
+from controlarm.align.centers import centred_gram
+
+
+class Watched(WassersteinProcrustes):
+    """Keeps the inputs of the read-out's assignments and of the refinement steps in `steps`."""
+
+    def _matcher(self, y, screen):
+        match, self.calls = super()._matcher(y, screen), 0
+
+        def watch(queries, keys, key_ids):
+            self.calls += 1
+            if not screen:
+                self.read_out.append((queries, keys))
+            elif self.calls in self.steps:
+                self.refinement.append((queries, keys))
+            return match(queries, keys, key_ids)
+
+        return watch
+
+
+@click.command(help=__doc__)
+@click.option("--samples", default=3, show_default=True, help="Timings of each published solver.")
+def main(samples: int) -> None:
+    images, texts = real_rows()
+    WassersteinProcrustes(3, 1, 1024, 2, device="cpu").fit(images[:1100], texts[:1100])  # compiles
+    aligner = Watched(device="cpu")
+    aligner.read_out, aligner.refinement = [], []
+    aligner.steps = [round(aligner.iterations * (i + 0.5) / samples) for i in range(samples)]
+    seconds, (x, y) = timed(lambda: (prepare(images), prepare(texts)))
+    seconds += timed(lambda: aligner.fit(x, y))[0]
+    bare = bare_product_seconds(*aligner.refinement[0]) * (aligner.iterations + 1)
+    print(f"{hardware()}; {len(images):,} x {len(texts):,} rows: {seconds:.1f} s, {seconds / bare:.2f} bare products")
+
+    random = np.random.default_rng(0)
+    batches = [random.permutation(side.host_rows)[: aligner.batch_size] for side in (x, y) * samples]
+    grams = [map(centred_gram, pair) for pair in zip(aligner._centers(x, "x"), aligner._centers(y, "y"), strict=True)]
+    weights = torch.from_numpy(aligner.alignment.map)
+    parts = {
+        "k-means": (2 * aligner.restarts, [partial(published.sklearn_kmeans, rows, 30, random) for rows in batches]),
+        "MPOpt": (aligner.restarts, [partial(published.mpopt_match, *pair, random) for pair in grams[:samples]]),
+        "SciPy, read-out": (len(aligner.read_out), [partial(published.scipy_assignment, *p) for p in aligner.read_out]),
+        "SciPy, refinement": (
+            aligner.iterations,
+            [partial(published.scipy_assignment, *p) for p in aligner.refinement],
+        ),
+        "map and polar factor": (
+            aligner.iterations + 1,
+            [partial(lambda a, b: torch.linalg.svd((a @ weights).T @ b), *pair) for pair in aligner.refinement],
+        ),
+    }
+    totals = []
+
+    def extrapolate(name: str) -> list[object]:
+        calls, solvers = parts[name]
+        times = [timed(solver)[0] for solver in solvers]
+        totals.append(calls * np.mean(times))
+        return [name, calls, ", ".join(f"{time:.3g}" for time in times), totals[-1]]
+
+    print_table(["published part", "calls", "timed, s", "extrapolated, s"], map(extrapolate, parts))
+    print_table(["ours, s", "published, extrapolated, s", "speed-up"], [[seconds, sum(totals), sum(totals) / seconds]])
+
+
+if __name__ == "__main__":
+    main()
