@@ -38,17 +38,16 @@ def run_schedule(schedule: Schedule, data: Path, tags: dict[str, Any], attempt: 
     ] + [{"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]]
     (data / "records").mkdir(exist_ok=True)
     sources = {path.name: sha256_file(path) for path in sorted((data / "raw").iterdir())}
-    index = {
-        "format_version": FORMAT_VERSION,
+    # A retry that fails the same way must still differ, or DVC would skip the stages that report the failure.
+    header = {"format_version": FORMAT_VERSION, "failed_attempt": attempt if failures else None}
+    index = header | {
         "selection_sha256": sha256_file(data / "selection/selection.json"),
-        # A retry that fails the same way must still differ, or DVC would skip the stage that reports the failure.
-        "failed_attempt": attempt if failures else None,
         "checks": checks,
         "fits": [_write_fit(schedule, fit, outcomes[fit.name], sources, data) for fit in schedule.fits],
     }
     write_json(data / "fits/index.json", index)
     finished = {fit.task.outcome for fit in schedule.fits if outcomes[fit.name].folder}
-    return {"format_version": FORMAT_VERSION, "outcomes": sorted(finished), "failures": failures}
+    return header | {"outcomes": sorted(finished), "failures": failures}
 
 
 def _write_fit(
