@@ -1,5 +1,7 @@
 """One assignment with its scores, against SciPy, lapjv and POT on the same real embeddings."""
 
+import multiprocessing
+
 import click
 import numpy as np
 import torch
@@ -38,15 +40,34 @@ def pot_total(scores: np.ndarray) -> float:
 BASELINES = {"scipy": scipy_total, "lapjv": lapjv_total, "pot": pot_total}
 
 
-def compare(name: str, queries: torch.Tensor, keys: torch.Tensor, baselines: tuple[str, ...]) -> list[object]:
+def run_baseline(name: str, scores: np.ndarray, limit: float | None) -> tuple[float, float]:
+    """Seconds and total, from a process that can be stopped; the total is NaN if it had to be."""
+    BASELINES[name](np.eye(2))  # imports
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=lambda: sender.send(timed(lambda: BASELINES[name](scores))))
+    process.start()
+    sender.close()
+    answer = receiver.recv() if receiver.poll(limit) else (limit, np.nan)
+    process.kill()
+    process.join()
+    return answer
+
+
+def compare(
+    name: str, queries: torch.Tensor, keys: torch.Tensor, baselines: tuple[str, ...], limit: float | None
+) -> list[object]:
     """A row of `header`. Each baseline is charged the bare product for its scores; totals are on its scores."""
     seconds, pairs = timed(lambda: assign(queries, keys), 2)
     bare, scores = bare_product_seconds(queries, keys), inner_products(queries, keys).numpy()
-    times, totals = zip(*(timed(lambda b=b: BASELINES[b](scores)) for b in baselines), strict=True)
-    shortfall = (max(totals) - scores[pairs].sum(dtype=float)) / (abs(max(totals)) or 1)
-    shape = f"{len(queries):,} x {len(keys):,}"
-    theirs = [time + bare for time in times]
-    return [name, shape, seconds, seconds / bare, *theirs, min(theirs) / seconds, f"{shortfall:.0e}"]
+    times, totals = np.transpose([run_baseline(baseline, scores, limit) for baseline in baselines])
+    times, best = times + bare, np.fmax.reduce(totals)
+    theirs = [f"over {time:.0f}" if np.isnan(total) else time for time, total in zip(times, totals, strict=True)]
+    shortfall = (best - scores[pairs].sum(dtype=float)) / (abs(best) or 1)
+    verdict = (
+        [f"over {times.min() / seconds:.0f}", None] if np.isnan(best) else [times.min() / seconds, f"{shortfall:.0e}"]
+    )
+    return [name, f"{len(queries):,} x {len(keys):,}", seconds, seconds / bare, *theirs, *verdict]
 
 
 def header(baselines: tuple[str, ...]) -> list[str]:
@@ -56,7 +77,8 @@ def header(baselines: tuple[str, ...]) -> list[str]:
 @click.command(help=__doc__)
 @click.option("--case", "cases", multiple=True, type=click.Choice(CASES), default=CASES)
 @click.option("--baseline", "baselines", multiple=True, type=click.Choice(BASELINES), default=list(BASELINES))
-def main(cases: tuple[str, ...], baselines: tuple[str, ...]) -> None:
+@click.option("--limit", type=float, help="Stop a baseline after this many seconds.")
+def main(cases: tuple[str, ...], baselines: tuple[str, ...], limit: float | None) -> None:
     x, y = map(prepare, real_rows())
     aligner = WassersteinProcrustes(iterations=3, device="cpu")
     weights, coarse = torch.from_numpy(aligner.fit(x, y).alignment.map), aligner._match_clusters(x, y)
@@ -69,7 +91,7 @@ def main(cases: tuple[str, ...], baselines: tuple[str, ...]) -> None:
         "oblong": (images @ weights, texts[:6224]),
     }
     print(hardware())
-    print_table(header(baselines), (compare(case, *inputs[case], baselines) for case in cases))
+    print_table(header(baselines), (compare(case, *inputs[case], baselines, limit) for case in cases))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """One whole fit at the paper's settings on real embeddings, against the published solvers on the same cores.
 
-A fit with the published solvers takes most of an hour, so its total is extrapolated: each solver is timed on a few of the
-very inputs that the fast fit met.
+A fit with the published solvers takes most of an hour, so its total is extrapolated: each solver is timed on a few of
+the very inputs that the fast fit met. The read-out, where SciPy is slowest, is charged as one refinement step.
 """
 
 from functools import partial
@@ -17,16 +17,14 @@ from controlarm.align.centers import centred_gram
 
 
 class Watched(WassersteinProcrustes):
-    """Keeps the inputs of the read-out's assignments and of the refinement steps in `steps`."""
+    """Keeps the inputs of the refinement steps in `steps`."""
 
     def _matcher(self, y, screen):
         match, self.calls = super()._matcher(y, screen), 0
 
         def watch(queries, keys, key_ids):
             self.calls += 1
-            if not screen:
-                self.read_out.append((queries, keys))
-            elif self.calls in self.steps:
+            if screen and self.calls in self.steps:
                 self.refinement.append((queries, keys))
             return match(queries, keys, key_ids)
 
@@ -39,7 +37,7 @@ def main(samples: int) -> None:
     images, texts = real_rows()
     WassersteinProcrustes(3, 1, 1024, 2, device="cpu").fit(images[:1100], texts[:1100])  # compiles
     aligner = Watched(device="cpu")
-    aligner.read_out, aligner.refinement = [], []
+    aligner.refinement = []
     aligner.steps = [round(aligner.iterations * (i + 0.5) / samples) for i in range(samples)]
     seconds, (x, y) = timed(lambda: (prepare(images), prepare(texts)))
     seconds += timed(lambda: aligner.fit(x, y))[0]
@@ -53,9 +51,8 @@ def main(samples: int) -> None:
     parts = {
         "k-means": (2 * aligner.restarts, [partial(published.sklearn_kmeans, rows, 30, random) for rows in batches]),
         "MPOpt": (aligner.restarts, [partial(published.mpopt_match, *pair, random) for pair in grams[:samples]]),
-        "SciPy, read-out": (len(aligner.read_out), [partial(published.scipy_assignment, *p) for p in aligner.read_out]),
-        "SciPy, refinement": (
-            aligner.iterations,
+        "SciPy": (
+            aligner.iterations + 1,
             [partial(published.scipy_assignment, *p) for p in aligner.refinement],
         ),
         "map and polar factor": (

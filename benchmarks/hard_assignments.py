@@ -10,8 +10,8 @@ from controlarm.align import assign
 
 @click.command(help=__doc__)
 @click.option("--rows", default=2000, show_default=True, help="SciPy's time on some of these grows as the cube.")
-@click.option("--case", "chosen", multiple=True, help="Only the cases of these names.")
-def main(rows: int, chosen: tuple[str, ...]) -> None:
+@click.option("--limit", type=float, help="Stop a baseline after this many seconds.")
+def main(rows: int, limit: float | None) -> None:
     random = torch.Generator().manual_seed(0)
 
     def normal(count: int, width: int = 768) -> torch.Tensor:
@@ -42,7 +42,7 @@ def main(rows: int, chosen: tuple[str, ...]) -> None:
     }
     assign(normal(1024), normal(1024))  # compiles
     print(hardware())
-    print_table(header(("scipy",)), (compare(name, *cases[name](), ("scipy",)) for name in chosen or cases))
+    print_table(header(("scipy",)), (compare(name, *cases[name](), ("scipy",), limit) for name in cases))
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ def _proves_optimal(matrix: NDArray[Any], market: Market, tolerance: float) -> b
     raised, rows_read = np.ones(len(prices), bool), 0
     while raised.any():
         changed = raised[market.column]
-        rows_read += max(changed.sum(), len(matrix) / 8)
+        rows_read += max(int(changed.sum()), 1, len(matrix) // 8)
         if rows_read > PROOF_PASSES * len(matrix):
             return False
         offers = asking_prices(matrix, np.where(changed, scores - prices[market.column], np.nan))
