@@ -53,10 +53,33 @@ stages:
       - conf/profile/${profile}.yaml: [sensitivity, selection_seeds]
     outs: [data/masks/matched]
 
+  duplicates:
+    desc: If the profile names detectors, find near-duplicate images, and make their masks and controls.
+    cmd: python -m stages.duplicates "${source}" "${profile}"
+    deps: [data/code/duplicates.json, data/identity.parquet, "conf/source/${source}.yaml", conf/encoders.yaml]
+    params:
+      - conf/profile/${profile}.yaml: [near_duplicates, selection_seeds]
+    outs:
+      - data/masks/near
+      - data/duplicates:
+          push: false
+      - data/text_images:
+          push: false
+
+  review:
+    desc: Make the blind review page for the matches, and turn its decisions into precision by score band.
+    cmd: python -m stages.review "${source}"
+    deps: [data/code/review.json, data/duplicates, "conf/source/${source}.yaml", conf/review.yaml]
+    outs:
+      - data/review:
+          push: false
+      - metrics/near_duplicates:
+          cache: false
+
   select:
     desc: Cap the rows, draw the queries, and audit every mask.
     cmd: python -m stages.select "${profile}"
-    deps: [data/code/select.json, data/identity.parquet, data/masks]
+    deps: [data/code/select.json, data/identity.parquet, data/masks, data/duplicates]
     params:
       - conf/profile/${profile}.yaml: [caps, selection_seeds]
     outs: [data/selection]

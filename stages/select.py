@@ -6,6 +6,7 @@ import click
 
 from controlarm.cli.command import PlainErrors
 from controlarm.masks.derive import Population
+from controlarm.masks.matches import read_matches
 from controlarm.overlap.profile import load_profile
 from controlarm.overlap.select import mask_paths, select
 from controlarm.overlap.selection import write_selection
@@ -18,7 +19,8 @@ def main(profile: str) -> None:
     settings = load_profile(profile)
     population = Population(read_identity(Path("data/identity.parquet")))
     masks = [population.load(path) for path in mask_paths(Path("data/masks"), settings.selection_seeds)]
-    write_selection(select(population.identity, masks, settings.caps), Path("data/selection"))
+    duplicates = read_matches(Path("data/duplicates")).among_validation()
+    write_selection(select(population.identity, masks, settings.caps, duplicates), Path("data/selection"))
 
 
 if __name__ == "__main__":

@@ -14,3 +14,4 @@ fit_seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113
 selection_seeds: [1000, 1001, 1002]
 margin: 0.02
 sensitivity: []  # any of class_matched, length_matched
+near_duplicates: {bytes: false, pixels: false, phash: null, cosine: null}  # see docs/near-duplicates.md

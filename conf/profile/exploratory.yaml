@@ -14,3 +14,4 @@ fit_seeds: [200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213
 selection_seeds: [1000, 1001, 1002]
 margin: 0.02
 sensitivity: []  # any of class_matched, length_matched
+near_duplicates: {bytes: false, pixels: false, phash: null, cosine: null}  # see docs/near-duplicates.md

@@ -14,3 +14,4 @@ fit_seeds: [0, 1, 2]
 selection_seeds: [0]
 margin: 0.02
 sensitivity: []  # any of class_matched, length_matched
+near_duplicates: {bytes: false, pixels: false, phash: null, cosine: null}  # see docs/near-duplicates.md

@@ -30,3 +30,6 @@ embeddings:
     path: embeddings/coco_val2014/language/mpnet.pt
     url: https://huggingface.co/datasets/schnaus/unpaired-rosetta-embeddings/resolve/b39767e18cdb5031020a0e1c4b8d9fba6ae13453/embeddings/coco_val2014/language/mpnet.pt
     sha256: dc960f4d1fda472f3ddfbd9e5e618e1ef43072261ec19e291c5cb8089006fb1a
+text_images:  # only for near-duplicates. No hash is published, so the first download records one
+  path: embeddings/StanfordParagraphCaptioning/vision/dinov2_vit-b14@224_mean.pt
+  url: https://huggingface.co/datasets/schnaus/unpaired-rosetta-embeddings/resolve/b39767e18cdb5031020a0e1c4b8d9fba6ae13453/embeddings/StanfordParagraphCaptioning/vision/dinov2_vit-b14@224_mean.pt

@@ -1,6 +1,5 @@
 """Texts or images in, one vector each out, in the order given. Vectors are pooled but not scaled."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from controlarm.arrays.rows import Floats, choose_device
 from controlarm.embeddings.chunks import Chunks
 from controlarm.embeddings.encoders import Encoder, ImageInput
 from controlarm.embeddings.image_files import ImageFile
-from controlarm.embeddings.pictures import UNREADABLE, decode, map_files, square
+from controlarm.embeddings.pictures import UNREADABLE, decode, file_hashes, refuse_unreadable, square
 from controlarm.embeddings.revisions import check_revision
 from controlarm.errors import UserError
 from controlarm.progress import progress
@@ -75,12 +74,7 @@ def embed_images(
     if not encoder.image:
         raise UserError(f"{encoder.name} encodes texts, and these items are images; choose an image encoder")
     place, chunks = _begin(encoder, len(files), store, device)
-    try:
-        hashes = map_files(lambda content: hashlib.sha256(content).hexdigest(), files, "reading images")
-    except UserError:
-        map_files(lambda content: decode(content).size, files, "listing the unreadable images")
-        raise
-    parts, contents = _split(list(files), IMAGES_IN_CHUNK), _split(hashes, IMAGES_IN_CHUNK)
+    parts, contents = _split(list(files), IMAGES_IN_CHUNK), _split(file_hashes(files), IMAGES_IN_CHUNK)
     found = [chunks.find(content) for content in contents]
     if pending := [number for number, arrays in enumerate(found) if arrays is None]:
         from controlarm.embeddings.models import load_model
@@ -153,8 +147,7 @@ def _decoded(parts: list[list[ImageFile]], settings: ImageInput) -> Iterator[tor
             try:
                 pixels = np.stack(list(coming))
             except UNREADABLE:
-                rest = [file for part in parts[number:] for file in part]
-                map_files(lambda content: decode(content).size, rest, "listing the unreadable images")
+                refuse_unreadable([file for part in parts[number:] for file in part])
                 raise
             coming = start(following)
             yield torch.from_numpy(pixels)

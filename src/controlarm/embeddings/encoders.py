@@ -15,7 +15,7 @@ class ImageInput(Settings):
     """Resize straight to `size` x `size`; or scale to `shorter_side`, and cut that square from the centre."""
 
     size: int = Field(ge=8, le=4096)
-    shorter_side: int | None = Field(None, le=4096)
+    shorter_side: int | None = Field(default=None, le=4096)
     resample: Literal["bilinear", "bicubic"]
     mean: tuple[float, float, float]
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat]

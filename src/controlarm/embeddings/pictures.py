@@ -1,6 +1,8 @@
 """From an image file to the picture that a viewer shows."""
 
+import hashlib
 import io
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -41,13 +43,25 @@ def square(picture: Image.Image, settings: ImageInput) -> NDArray[np.uint8]:
     size, resample = settings.size, Image.Resampling[settings.resample.upper()]
     if settings.shorter_side is None:
         return np.asarray(picture.resize((size, size), resample))
-    # Resampling only the part that the crop keeps gives the same pixels, and a thin strip cannot fill the memory.
+    # Only the part that the crop keeps is resampled, so that a thin strip cannot fill the memory.
     scaled = [side * settings.shorter_side // min(picture.size) for side in picture.size]
     (left, right), (top, bottom) = (
         ((new - size) // 2 * old / new, ((new - size) // 2 + size) * old / new)
         for old, new in zip(picture.size, scaled, strict=True)
     )
     return np.asarray(picture.resize((size, size), resample, (left, top, right, bottom)))
+
+
+def file_hashes(files: Sequence[ImageFile]) -> list[str]:
+    try:
+        return map_files(lambda content: hashlib.sha256(content).hexdigest(), files, "reading images")
+    except UserError:
+        refuse_unreadable(files)  # the list must hold those that cannot be decoded too
+        raise
+
+
+def refuse_unreadable(files: Sequence[ImageFile]) -> None:
+    map_files(lambda content: decode(content).size, files, "listing the unreadable images")
 
 
 def map_files(function: Callable[[bytes], Result], files: Sequence[ImageFile], label: str) -> list[Result]:
@@ -62,7 +76,7 @@ def map_files(function: Callable[[bytes], Result], files: Sequence[ImageFile], l
             return []
 
     results = []
-    with ThreadPoolExecutor() as pool, progress(label, len(files)) as advance:
+    with ThreadPoolExecutor(os.cpu_count()) as pool, progress(label, len(files)) as advance:
         for result in pool.map(attempt, files):
             results += result
             advance(1)

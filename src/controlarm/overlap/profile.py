@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
+from controlarm.masks.detectors import NearDuplicates
 from controlarm.settings import Settings, load_settings, named_file
 
 
@@ -30,6 +31,7 @@ class Profile(Settings):
     selection_seeds: list[NonNegativeInt] = Field(min_length=1)
     margin: float = Field(gt=0, lt=1)
     sensitivity: list[Literal["class_matched", "length_matched"]]
+    near_duplicates: NearDuplicates = NearDuplicates()
 
     @field_validator("fit_seeds", "selection_seeds", "sensitivity")
     @classmethod

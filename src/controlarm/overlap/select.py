@@ -27,7 +27,8 @@ def mask_paths(folder: Path, selection_seeds: Sequence[int]) -> list[Path]:
     return [folder / f"{name}.json" for name in names] + sorted(folder.glob("*/*.json"))
 
 
-def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps) -> Selection:
+def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps, duplicates: ArrayLike = ()) -> Selection:
+    """`duplicates` are pairs of validation rows that the query bootstrap keeps together, as it does a source."""
     train_x, train_y, validation = (rows_of(identity, split) for split in SPLITS)
     if len(validation) < 2:
         raise UserError("the validation set has one row, so there is nothing to rank it against; add more")
@@ -54,6 +55,11 @@ def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps) -> Selecti
         for stratum, offset in QUERY_SEED_OFFSETS.items()
     }
     group = validation.select(pl.col("row").min().over("source")).to_series().to_numpy().astype(np.int32)
+    if np.size(duplicates):
+        from controlarm.groups.components import connected_groups
+
+        labels = connected_groups(len(gallery), np.vstack([np.column_stack([gallery, group]), duplicates]))
+        group = gallery[np.unique(labels, return_index=True)[1]][labels]
     queries |= {"gallery": gallery, "clean_gallery": strata["clean"], "group": group}
     return Selection(masks[0].row_identity_sha256, selected, rows, queries)
 

@@ -14,9 +14,9 @@ from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
 from controlarm.provenance.site import keep_out_of_git
 from controlarm.sources.files import register_folder
-from controlarm.sources.image_places import find_images
+from controlarm.sources.image_places import TEXT_IMAGES, find_images
 from controlarm.sources.layout import ARCHIVES, CACHES
-from controlarm.sources.own import find_files
+from controlarm.sources.own import find_files, identity_from_tables
 from controlarm.sources.settings import Source, load_source
 
 
@@ -53,6 +53,7 @@ def _pins(folder: Path) -> dict[str, Any]:
         caches: dict[str, Path] = {role: folder / name for role, name in CACHES.items() if (folder / name).exists()}
     else:
         layout, (metadata, caches) = "tables", find_files(folder)
+        identity_from_tables(metadata)  # refuse bad tables now, not at the first run
     sha256 = cache(sha256_images)  # roles may share a folder of images
 
     def pin(path: Path) -> dict[str, str]:
@@ -63,6 +64,8 @@ def _pins(folder: Path) -> dict[str, Any]:
         "metadata": {key: pin(path) for key, path in metadata.items()},
         "embeddings": {role: pin(path) for role, path in caches.items()},
     }
+    if text_images := next((folder / name for name in TEXT_IMAGES if (folder / name).exists()), None):
+        pins["text_images"] = pin(text_images)
     if images := find_images(folder, layout, metadata):
         pins["images"] = {role: [pin(path) for path in paths] for role, paths in images.items()}
     return pins

@@ -15,11 +15,16 @@ TIMEOUT_SECONDS = 60
 MEBIBYTE = 1 << 20
 
 
-def download(url: str, path: str, sha256: str, folder: Path) -> Path:
-    """The file with this hash, fetched into `folder` unless it is there. CONTROLARM_MIRROR/path replaces `url`."""
+def download(url: str, path: str, sha256: str | None, folder: Path) -> Path:
+    """The file with this hash, fetched into `folder` unless it is there. CONTROLARM_MIRROR/path replaces `url`.
+
+    Without a hash, any whole file is taken, under the name `unchecked`, for the caller to check and rename.
+    """
     if mirror := os.environ.get("CONTROLARM_MIRROR"):
         url = f"{mirror.rstrip('/')}/{quote(path)}"
-    name = sha256 + PurePosixPath(path).suffix
+    name = (sha256 or "unchecked") + PurePosixPath(path).suffix
+    if not sha256:
+        (folder / name).unlink(missing_ok=True)
 
     def save(url: str, scratch: str, _: object) -> None:
         with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response, Path(scratch).open("wb") as file:

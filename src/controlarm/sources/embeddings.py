@@ -2,12 +2,12 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from controlarm.embeddings.encoders import load_encoder
+from controlarm.embeddings.encoders import Encoder, load_encoder
 from controlarm.embeddings.reduction import reduce_cache
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import atomic_path
@@ -27,31 +27,41 @@ def write_embeddings(source: Source, role: Role, rows: int, folder: Path) -> Non
 
     An encoder's cache is written too, as cache.npy, and cache.json says how it was made.
     """
-    made: dict[str, Any] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        if encoder := source.encoder_of(role):
-            from controlarm.sources.encoding import encode_role
+    if encoder := source.encoder_of(role):
+        write_encoded(source, role, load_encoder(encoder, project_root()), rows, folder)
+    elif source.world:
+        write_drawn(draw_embeddings(source.world, role), f"the generated {role} cache", folder)
+    elif file := source.embeddings.get(role):
+        write_reduced(locate(source, file), file.path, file.sha256, rows, folder)
+    else:
+        raise UserError(
+            f"the source {source.name} has no {role} embeddings, so only `dvc repro masks select` can run; "
+            f"add them to its folder and run `controlarm source add --replace {source.name} FOLDER`, "
+            f"or have them computed by giving that command --{role[-1]}-encoder NAME"
+        )
 
-            embedded = encode_role(source, role, load_encoder(encoder, project_root()))
-            cache, name, made = folder / "cache.npy", f"the {role} cache of {encoder}", {"encoder": embedded.record}
-            with atomic_path(cache) as partial:
-                np.save(partial, embedded.rows)
-            cache_sha256 = sha256_file(cache)
-        elif source.world:
-            cache, name = Path(scratch, "cache.pt"), f"the generated {role} cache"
-            torch.save(torch.from_numpy(draw_embeddings(source.world, role)).bfloat16(), cache)
-            cache_sha256 = sha256_file(cache)
-        elif file := source.embeddings.get(role):
-            cache, name, cache_sha256 = locate(source, file), file.path, file.sha256
-        else:
-            raise UserError(
-                f"the source {source.name} has no {role} embeddings, so only `dvc repro masks select` can run; "
-                f"add them to its folder and run `controlarm source add --replace {source.name} FOLDER`, "
-                f"or have them computed by giving that command --{role[-1]}-encoder NAME"
-            )
-        reduce_cache(cache, rows, folder / "rows.npy", name)
-    hashes = {"cache_sha256": cache_sha256, "rows_sha256": sha256_file(folder / "rows.npy")}
-    write_json(folder / "cache.json", {"format_version": FORMAT_VERSION, "cache": name, **hashes, **made})
+
+def write_encoded(source: Source, role: Role, encoder: Encoder, rows: int, folder: Path) -> None:
+    from controlarm.sources.encoding import encode_role
+
+    embedded, cache = encode_role(source, role, encoder), folder / "cache.npy"
+    with atomic_path(cache) as scratch:
+        np.save(scratch, embedded.rows)
+    name = f"the {role} cache of {encoder.name}"
+    write_reduced(cache, name, sha256_file(cache), rows, folder, encoder=embedded.record)
+
+
+def write_drawn(drawn: NDArray[np.float32], name: str, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        cache = Path(scratch, "cache.pt")
+        torch.save(torch.from_numpy(drawn).bfloat16(), cache)
+        write_reduced(cache, name, sha256_file(cache), len(drawn), folder)
+
+
+def write_reduced(cache: Path, name: str, sha256: str, rows: int, folder: Path, **more: object) -> None:
+    reduce_cache(cache, rows, folder / "rows.npy", name)
+    hashes = {"cache_sha256": sha256, "rows_sha256": sha256_file(folder / "rows.npy")}
+    write_json(folder / "cache.json", {"format_version": FORMAT_VERSION, "cache": name, **hashes, **more})
 
 
 def write_ids(item_ids: list[str], folder: Path) -> None:

@@ -24,10 +24,14 @@ def source_folder(name: str) -> Path:
     return folder
 
 
+def has_folder(source: Source) -> bool:
+    return _place(project_root(), source.name).exists()
+
+
 def locate(source: Source, file: PinnedFile, sha256: Callable[[Path], str] = sha256_file) -> Path:
     """A local path whose bytes have been checked against the pin."""
     root = project_root()
-    if file.url and not _place(root, source.name).exists():
+    if file.url and not has_folder(source):
         from controlarm.sources.download import download
 
         return download(file.url, file.path, file.sha256, site_folder(root) / "downloads")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from controlarm.embeddings.image_files import list_images
+from controlarm.sources.own_files import ARRAY_SUFFIXES
 from controlarm.sources.own_tables import ID_COLUMNS
 from controlarm.sources.roles import ROLES, Role
 from controlarm.tables.read import read_table
@@ -14,6 +15,11 @@ PUBLISHED: dict[Role, list[tuple[str, ...]]] = {
     "validation_x": [("val2014.zip", "val2014")],
     "train_y": [("images.zip", "VG_100K"), ("images2.zip", "VG_100K_2")],
 }
+# A cache of the images behind the training texts.
+TEXT_IMAGES = (
+    "embeddings/StanfordParagraphCaptioning/vision/dinov2_vit-b14@224_mean.pt",
+    *(f"{place}text_images{suffix}" for place in ("", "embeddings/") for suffix in (*ARRAY_SUFFIXES, ".parquet")),
+)
 
 
 def find_images(folder: Path, layout: str, metadata: Mapping[str, Path]) -> dict[Role, list[Path]]:

@@ -1,5 +1,6 @@
 """A source, as conf/source/NAME.yaml describes it."""
 
+import re
 from pathlib import Path, PurePosixPath
 from typing import Literal, Self
 
@@ -10,14 +11,14 @@ from controlarm.sources.layout import ARCHIVES
 from controlarm.sources.roles import Role
 from controlarm.sources.world import World
 
+SHA256 = "^[0-9a-f]{64}$"
 METADATA_OF_LAYOUT = {"coco": set(ARCHIVES), "tables": {"train_x", "train_y", "validation"}}
 
 
-class PinnedFile(Settings):
+class SourceFile(Settings):
     """A file by its path within the source. Without a URL it lies in the folder that this site registered."""
 
     path: str
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
     url: str | None = None
 
     @field_validator("path")
@@ -28,6 +29,22 @@ class PinnedFile(Settings):
         return path
 
 
+class PinnedFile(SourceFile):
+    sha256: str = Field(pattern=SHA256)
+
+
+class RevisionFile(SourceFile):
+    """A file whose hash may be unknown. Its URL then names a commit, and its first download records the hash."""
+
+    sha256: str | None = Field(default=None, pattern=SHA256)
+
+    @model_validator(mode="after")
+    def _be_pinned(self) -> Self:
+        if not self.sha256 and not re.search("/[0-9a-f]{40}/", self.url or ""):
+            raise ValueError("needs a sha256, or a url that names a commit")
+        return self
+
+
 class Source(Settings):
     name: str = ""
     layout: Literal["coco", "tables"] = "coco"
@@ -35,6 +52,7 @@ class Source(Settings):
     metadata: dict[str, PinnedFile] = {}
     embeddings: dict[Role, PinnedFile] = {}
     images: dict[Role, list[PinnedFile]] = {}  # folders or zips; those of train_y are the images behind its texts
+    text_images: RevisionFile | None = None  # a cache of those images, in the space of the x caches
     annotations: dict[str, PinnedFile] = {}  # categories and hard negatives
     encoders: dict[Literal["x", "y"], str] = {}  # a side's encoder takes the place of its caches
 

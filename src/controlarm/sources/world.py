@@ -15,6 +15,7 @@ from controlarm.sources.vocabulary import CATEGORIES
 
 MOST_ROWS = 2_000_000
 CAPTION_SLOTS = 3
+ALTERATION = 0.4  # the noise between two copies of an image, as a share of that between two images of a scene
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,10 @@ class World:
     detail: float = 0.45
     shared_detail: float = 1.0
     noise: float = 0.2
+    copied: float = 0.0
 
     def __post_init__(self) -> None:
-        shares = "validation_overlap", "training_overlap", "unknown", "repeated", "shared_detail"
+        shares = "validation_overlap", "training_overlap", "unknown", "repeated", "shared_detail", "copied"
         limits = dict.fromkeys(("images", "texts", "validation"), (2, MOST_ROWS)) | dict.fromkeys(shares, (0, 1))
         limits |= dict.fromkeys(("image_width", "text_width"), (self.scene_width, 8192))
         limits |= {"categories": (2, len(CATEGORIES)), "exposed_categories": (0, self.categories - 1)}
@@ -63,9 +65,13 @@ class World:
 
 @dataclass(frozen=True)
 class Scenes:
-    """Scenes are numbered: training images, then validation items, then those that only a text describes."""
+    """Scenes are numbered: training images, then validation items, then those that only a text describes.
+
+    `original` is the scene itself, or the pictured scene that it copies without the metadata saying so.
+    """
 
     category: NDArray[np.int64]
+    original: NDArray[np.int64]
     of_role: dict[Role, NDArray[np.int64]]
 
 
@@ -84,32 +90,53 @@ def draw_scenes(world: World) -> Scenes:
         ordinary = np.concatenate([described, validation])
         category[ordinary] = random.integers(reserved, world.categories, size=len(ordinary))
         category[exposed] = random.integers(reserved, size=len(exposed))
+    original, copying = np.arange(len(category)), stream(world.seed, "world", "copies")
+    copies = copying.choice(others, round(fresh * world.copied), replace=False)
+    original[copies] = copying.integers(world.images + world.validation, size=len(copies))
     return Scenes(
-        category, {"train_x": images, "train_y": texts, "validation_x": validation, "validation_y": validation}
+        category[original],
+        original,
+        {"train_x": images, "train_y": texts, "validation_x": validation, "validation_y": validation},
     )
 
 
 def draw_embeddings(world: World, role: Role) -> NDArray[np.float32]:
     """Images as [rows, width]; texts as [rows, slots, width], with unused slots all NaN."""
     scenes = draw_scenes(world)
-    side, width = ("x", world.image_width) if role.endswith("x") else ("y", world.text_width)
+    side = role[-1]
     content = _content(world, scenes, side)[scenes.of_role[role]]
-    encoder = stream(world.seed, "world", "encoder", side)
-    rotation = np.linalg.qr(encoder.standard_normal((width, world.scene_width)))[0].T.astype(np.float32)
-    offset = encoder.standard_normal(width, np.float32) / (2 * width**0.5)
-    random = stream(world.seed, "world", "noise", role)
     slots = CAPTION_SLOTS if role == "validation_y" else 1
-    rows = random.standard_normal((len(content), slots, width), np.float32)
-    rows *= world.noise / width**0.5
-    rows += (content @ rotation + offset)[:, None]
+    rows = _seen(world, content, side, slots, role)
     rows[np.arange(slots) >= caption_counts(world, role)[:, None]] = np.nan
     return rows[:, 0] if side == "x" else rows
+
+
+def draw_text_images(world: World) -> NDArray[np.float32]:
+    """The image behind each training text: a slightly altered copy where its scene is pictured elsewhere."""
+    scenes = draw_scenes(world)
+    others = _content(world, scenes, "x")[world.images + world.validation :]
+    pictured = [draw_embeddings(world, "train_x"), draw_embeddings(world, "validation_x")]
+    pictures = np.concatenate([*pictured, _seen(world, others, "x", 1, "text images")[:, 0]])
+    change = stream(world.seed, "world", "alterations").standard_normal(pictures.shape, np.float32)
+    altered = pictures[scenes.original] + change * (ALTERATION * world.noise / world.image_width**0.5)
+    return np.asarray(altered[scenes.of_role["train_y"]], np.float32)
 
 
 def caption_counts(world: World, role: Role) -> NDArray[np.int64]:
     if role == "validation_y":
         return stream(world.seed, "world", "captions").integers(1, CAPTION_SLOTS + 1, world.validation)
     return np.ones({"train_x": world.images, "train_y": world.texts}.get(role, world.validation), np.int64)
+
+
+def _seen(world: World, content: NDArray[np.float32], side: str, slots: int, purpose: str) -> NDArray[np.float32]:
+    width = world.image_width if side == "x" else world.text_width
+    encoder = stream(world.seed, "world", "encoder", side)
+    rotation = np.linalg.qr(encoder.standard_normal((width, world.scene_width)))[0].T.astype(np.float32)
+    offset = encoder.standard_normal(width, np.float32) / (2 * width**0.5)
+    rows = stream(world.seed, "world", "noise", purpose).standard_normal((len(content), slots, width), np.float32)
+    rows *= world.noise / width**0.5
+    rows += (content @ rotation + offset)[:, None]
+    return rows
 
 
 def _content(world: World, scenes: Scenes, side: str) -> NDArray[np.float32]:
@@ -123,4 +150,4 @@ def _content(world: World, scenes: Scenes, side: str) -> NDArray[np.float32]:
     count = len(scenes.category)
     detail = world.shared_detail**0.5 * draw(count, "detail") + (1 - world.shared_detail) ** 0.5 * draw(count, side)
     content = draw(world.categories, "centres")[scenes.category] + world.detail * detail
-    return np.asarray(content, np.float32)
+    return np.asarray(content[scenes.original], np.float32)

@@ -27,9 +27,13 @@ def add(name: str, folder: Path, replace: bool, x_encoder: str | None, y_encoder
 
     encoders = {side: encoder for side, encoder in [("x", x_encoder), ("y", y_encoder)] if encoder}
     source = add_source(project_root(), name, folder, replace, encoders)
-    images = f"It also pins the images of {', '.join(source.images)}. " if source.images else ""
-    computed = "".join(f"{encoder} will compute the {side} side. " for side, encoder in source.encoders.items())
-    click.echo(
-        f"conf/source/{name}.yaml pins {len(source.metadata)} metadata files and {len(source.embeddings)} caches. "
-        f"{images}{computed}Set `source: {name}` in params.yaml to use it."
-    )
+    found = [(f"{key} metadata", file.path) for key, file in source.metadata.items()]
+    found += [
+        (f"{role} embeddings", file.path) for role, file in source.embeddings.items() if not source.encoder_of(role)
+    ]
+    found += [(f"{role} images", file.path) for role, files in source.images.items() for file in files]
+    found += [("text_images embeddings", source.text_images.path)] if source.text_images else []
+    found += [(f"{side} encoder", encoder) for side, encoder in source.encoders.items()]
+    for role, what in found:
+        click.echo(f"{role:<25}{what}")
+    click.echo(f"conf/source/{name}.yaml pins these. Set `source: {name}` in params.yaml to use it.")

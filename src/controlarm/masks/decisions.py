@@ -1,0 +1,76 @@
+"""A reviewer's decisions. The files stay at this site, and conf/review.yaml pins them by SHA-256."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+import yaml
+from pydantic import Field, RootModel
+
+from controlarm.errors import UserError
+from controlarm.provenance.atomic import write_bytes, write_text
+from controlarm.provenance.formats import read_record
+from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.site import site_folder
+from controlarm.settings import Settings, load_settings, parse_settings
+from controlarm.sources.settings import SHA256
+
+FORMAT_VERSION = 1
+PINS = "conf/review.yaml"
+
+Verdict = Literal["same", "different", "unsure"]
+
+
+class Decisions(Settings):
+    source: str
+    decisions: dict[str, Verdict] = Field(min_length=1)
+
+
+class Pin(Settings):
+    """`fits_before` were stored for the source when the file was added, so their outcomes could have been seen."""
+
+    sha256: str = Field(pattern=SHA256)
+    fits_before: int
+
+
+class Pins(RootModel[dict[str, list[Pin]] | None]):
+    pass
+
+
+def read_decisions(path: Path) -> Decisions:
+    return parse_settings(read_record(path, FORMAT_VERSION), Decisions, path)
+
+
+def pins_of(root: Path) -> dict[str, list[Pin]]:
+    return load_settings(root / PINS, Pins).root or {}
+
+
+def add_decisions(root: Path, path: Path, source: str, fits_before: int) -> None:
+    """Keep the file at this site, and pin it unless it is pinned."""
+    content = path.read_bytes()
+    sha256, pins = hashlib.sha256(content).hexdigest(), pins_of(root)
+    write_bytes(_kept(root, sha256), content)
+    if all(pin.sha256 != sha256 for pin in pins.setdefault(source, [])):
+        pins[source].append(Pin(sha256=sha256, fits_before=fits_before))
+        comments = [line for line in (root / PINS).read_text("utf-8").splitlines(True) if line.startswith("#")]
+        write_text(root / PINS, "".join(comments) + yaml.safe_dump(Pins(pins).model_dump(), sort_keys=False))
+
+
+def pinned_verdicts(root: Path, source: str) -> dict[str, tuple[Verdict, bool]]:
+    """By pair id, the latest verdict, and whether it was reached before any fit."""
+    verdicts: dict[str, tuple[Verdict, bool]] = {}
+    for pin in pins_of(root).get(source, []):
+        path = _kept(root, pin.sha256)
+        if not path.exists() or sha256_file(path) != pin.sha256:
+            raise UserError(
+                f"{PINS} pins the decisions {pin.sha256[:12]}, which this site lacks; "
+                "get the file from its reviewer and run `controlarm review FILE`, or delete the pin"
+            )
+        for pair, verdict in read_decisions(path).decisions.items():
+            if pair not in verdicts or verdicts[pair][0] != verdict:
+                verdicts[pair] = verdict, not pin.fits_before
+    return verdicts
+
+
+def _kept(root: Path, sha256: str) -> Path:
+    return site_folder(root) / "decisions" / f"{sha256}.json"

@@ -1,0 +1,45 @@
+"""The pairs that a reviewer sees: a random sample of each score band, among those that the metadata do not settle."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from controlarm.embeddings.image_files import ImageFile
+from controlarm.embeddings.pictures import file_hashes
+from controlarm.masks.matches import Matches
+from controlarm.masks.search import IMAGES_OF_SPLIT
+from controlarm.provenance.hashes import sha256_json
+from controlarm.provenance.streams import stream
+from controlarm.sources.raw import raw_images
+from controlarm.sources.settings import Source
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """`id` follows from the two files' bytes alone, so it hides the score, and a decision outlasts a new threshold."""
+
+    detector: str
+    band: int
+    id: str
+    images: tuple[ImageFile, ImageFile]
+
+
+def draw_sample(source: Source, matches: Matches) -> list[Sampled]:
+    """In the order of the ids, which is random. So is the side that each image takes."""
+    files = {split: raw_images(source, role) for split, role in IMAGES_OF_SPLIT.items()}
+    drawn = []
+    for detector in matches.settings.detectors():
+        pairs = matches.of_texts(detector.name).filter(~pl.col("same_source"))
+        for band in range(len(detector.bands)):
+            in_band = pairs.filter(band=band)
+            chosen = stream(0, "review", detector.name, band).permutation(len(in_band))
+            for pair in in_band[chosen[: matches.settings.reviewed_per_band]].iter_rows(named=True):
+                images = files["train_y"][pair["row"]], files[pair["other_split"]][pair["other_row"]]
+                drawn.append((detector.name, band, images))
+    shown = list({file for *_, images in drawn for file in images})
+    hashes = dict(zip(shown, file_hashes(shown), strict=True))
+    sample = []
+    for name, band, images in drawn:
+        left, right = sorted(images, key=hashes.__getitem__)
+        sample.append(Sampled(name, band, sha256_json([hashes[left], hashes[right]])[:20], (left, right)))
+    return sorted(sample, key=lambda pair: pair.id)

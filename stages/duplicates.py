@@ -1,0 +1,33 @@
+"""Find near-duplicate images, and make their masks and controls."""
+
+from pathlib import Path
+
+import click
+
+from controlarm.cli.command import PlainErrors
+from controlarm.masks.derive import Population
+from controlarm.masks.mask import write_mask
+from controlarm.masks.matches import write_matches
+from controlarm.masks.near import near_masks
+from controlarm.masks.search import find_matches
+from controlarm.overlap.profile import load_profile
+from controlarm.sources.identity import read_identity
+from controlarm.sources.settings import load_source
+
+
+@click.command(cls=PlainErrors)
+@click.argument("source")
+@click.argument("profile")
+def main(source: str, profile: str) -> None:
+    settings, identity = load_profile(profile), read_identity(Path("data/identity.parquet"))
+    masks, text_images = Path("data/masks/near"), Path("data/text_images")
+    for folder in masks, text_images:
+        folder.mkdir(parents=True, exist_ok=True)
+    matches = find_matches(load_source(source), identity, settings.near_duplicates, text_images)
+    write_matches(matches, Path("data/duplicates"))
+    for mask in near_masks(Population(identity), matches, settings.selection_seeds):
+        write_mask(mask, masks)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Make the blind review page for the matches, and turn its decisions into precision by score band."""
+
+from pathlib import Path
+
+import click
+
+from controlarm.cli.command import PlainErrors
+from controlarm.masks.decisions import pinned_verdicts
+from controlarm.masks.matches import read_matches
+from controlarm.masks.precision import found_table, precision_table
+from controlarm.provenance.atomic import write_text
+from controlarm.sources.settings import load_source
+from controlarm.tables.write import write_csv
+
+
+@click.command(cls=PlainErrors)
+@click.argument("name")
+def main(name: str) -> None:
+    source, matches = load_source(name), read_matches(Path("data/duplicates"))
+    page, tables = Path("data/review/pairs.html"), Path("metrics/near_duplicates")
+    page.parent.mkdir(exist_ok=True)
+    drawn, verdicts = [], {}
+    if matches.inputs and {"train_x", "train_y", "validation_x"} <= source.images.keys():
+        from controlarm.masks.review import draw_sample
+        from controlarm.report.review import review_page
+
+        sample, verdicts = draw_sample(source, matches), pinned_verdicts(Path(), name)
+        drawn = [(pair.detector, pair.band, pair.id) for pair in sample]
+        write_text(page, review_page(name, sample))
+        ids = {pair.id for pair in sample}
+        click.echo(f"{len(ids & verdicts.keys())} of the {len(ids)} pairs of {page} are decided; see {tables}")
+    elif matches.inputs:
+        click.echo(f"The matches cannot be reviewed, because {name} does not pin all their images; see {tables}")
+    write_csv(found_table(matches), tables / "found.csv")
+    write_csv(precision_table(matches, drawn, verdicts), tables / "precision.csv")
+
+
+if __name__ == "__main__":
+    main()

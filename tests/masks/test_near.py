@@ -1,0 +1,126 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from controlarm.errors import UserError
+from controlarm.masks.decisions import add_decisions, pinned_verdicts, read_decisions
+from controlarm.masks.derive import Population
+from controlarm.masks.detectors import NearDuplicates
+from controlarm.masks.near import near_masks
+from controlarm.masks.precision import found_table, precision_table
+from controlarm.masks.review import draw_sample
+from controlarm.masks.search import find_matches, scored_pairs
+from controlarm.overlap.profile import Caps
+from controlarm.overlap.select import select
+from controlarm.sources.add import add_source
+from controlarm.sources.metadata import gather_metadata, identity_of
+from controlarm.sources.settings import Source
+from controlarm.sources.world import World, draw_scenes
+from tests.masks.planted import TEXTS, write_planted
+from tests.study import REPOSITORY
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    (tmp_path / "study/.dvc").mkdir(parents=True)
+    shutil.copytree(REPOSITORY / "conf", tmp_path / "study/conf")
+    monkeypatch.chdir(tmp_path / "study")
+    return tmp_path / "study"
+
+
+def searched(source, **settings):
+    gather_metadata(source, Path("raw"))
+    identity = identity_of(source, Path("raw"))
+    return Population(identity), find_matches(source, identity, NearDuplicates(**settings), Path("text_images"))
+
+
+@pytest.fixture
+def planted(root):
+    source = add_source(root, "mine", write_planted(root.parent / "data"), False)
+    return source, *searched(source, bytes=True, pixels=True, phash=6)
+
+
+def test_each_detector_removes_its_copies_with_their_sources_and_equal_texts_remove_nothing(planted):
+    _, population, matches = planted
+    masks = list(near_masks(population, matches, [0, 1000]))
+    removed = {mask.arm.name: set(range(TEXTS)) - set(mask.train_y_indices) for mask in masks}
+    assert {name: rows for name, rows in removed.items() if not name.startswith("R")} == {
+        "C-bytes": {0, 6, 7},
+        "D-bytes": {0, 1, 6, 7},
+        "C-pixels": {0, 2, 6, 7},
+        "D-pixels": {0, 1, 2, 3, 6, 7},
+        "C-phash": {0, 2, 4, 6, 7},
+        "D-phash": set(range(8)),
+    }
+    controls = [mask for mask in masks if mask.arm.matches]
+    assert len({mask.name for mask in masks}) == len(masks) == 18
+    for control in controls:
+        assert len(control.train_y_indices) == TEXTS - len(removed[control.arm.matches])
+        assert 7 not in control.train_y_indices
+        assert (0 in control.train_y_indices) == (6 in control.train_y_indices)
+    assert (masks[-3].variant, masks[-3].method["threshold"]) == ("fully_dedup_phash_v1", 6)
+    assert len(population.derive("fully_dedup").train_y_indices) == TEXTS - 1
+    assert found_table(matches).row(2) == ("phash", 6, 4, 3, 1, 1, 6, 1)
+
+    selection = select(
+        population.identity, masks, Caps(train=None, queries=None, subset_seed=0), matches.among_validation()
+    )
+    assert selection.queries["group"].tolist() == [*range(9), 8]
+
+
+def test_the_cosine_detector_finds_the_hidden_copies_of_a_synthetic_world(root):
+    world = World(images=300, texts=300, validation=200, copied=0.2)
+    population, matches = searched(Source(name="demo", world=world), cosine=0.99)
+    scenes = draw_scenes(world)
+    originals = scenes.original[scenes.of_role["train_y"]]
+    kept = {mask.arm.name: mask.train_y_indices for mask in near_masks(population, matches, [])}
+    assert kept["C-cosine"] == np.flatnonzero((originals < 300) | (originals >= 500)).tolist()
+    assert kept["D-cosine"] == np.flatnonzero(originals >= 500).tolist()
+    assert len(kept["D-cosine"]) <= len(population.rows["D"]) - 29
+
+
+@pytest.mark.parametrize("most", [0, 1, 7, 20])
+def test_hash_distances_and_their_bands(most):
+    (detector,) = NearDuplicates(phash=most).detectors()
+    bits = np.arange(64) < np.arange(65)[:, None]  # row d differs from row 0 in d bits
+    found = scored_pairs(detector, bits[:1], bits)
+    assert found["score"].to_list() == [64 - distance for distance in range(most + 3)]
+    assert detector.least_matched == 64 - most
+    assert [band.matched for band in detector.bands][-2:] == [True, False]
+
+
+def test_precision_has_the_exact_binomial_interval_and_unsure_counts_against(planted):
+    matches = planted[2]
+    said = ["same"] * 7 + ["different"] * 2 + ["unsure"]
+    verdicts = {str(number): (verdict, number > 0) for number, verdict in enumerate(said)}
+    table = precision_table(matches, [("pixels", 0, str(number)) for number in range(12)], verdicts)
+    # R: binom.test(7, 10)
+    assert table.row(1) == ("pixels", "identical", True, 4, 12, 7, 2, 1, 1, 0.7, 0.3475, 0.9333)
+    assert table.filter(pl.col("detector") != "pixels")["precision"].is_null().all()
+
+
+def test_the_sample_leaves_out_known_pairs_and_gives_a_pair_one_id(planted):
+    source, _, matches = planted
+    sample = draw_sample(source, matches)
+    assert (len(sample), len({pair.id for pair in sample})) == (2 + 4 + 6, 6)
+    assert all(file.name != "y7.png" for pair in sample for file in pair.images)
+    assert {pair.images[0].name[0] == "y" for pair in sample} == {True, False}
+
+
+def test_later_decisions_win_and_a_missing_or_wrong_file_is_explained(root):
+    path = root.parent / "decisions.json"
+    for fits, decisions in enumerate([{"a": "same", "b": "same"}, {"a": "same", "b": "unsure", "c": "different"}]):
+        path.write_text(json.dumps({"format_version": 1, "source": "mine", "decisions": decisions}))
+        add_decisions(root, path, "mine", fits)
+    assert pinned_verdicts(root, "mine") == {"a": ("same", True), "b": ("unsure", False), "c": ("different", False)}
+    assert pinned_verdicts(root, "other") == {}
+    shutil.rmtree(root / ".controlarm")
+    with pytest.raises(UserError, match="which this site lacks"):
+        pinned_verdicts(root, "mine")
+    path.write_text(path.read_text().replace("unsure", "maybe"))
+    with pytest.raises(UserError, match=r"decisions\.b"):
+        read_decisions(path)
