@@ -1,0 +1,80 @@
+"""The study's plan, for `controlarm lock` and `controlarm amend`, and the standing that it gives a run."""
+
+from pathlib import Path
+from typing import Any
+
+from controlarm.errors import UserError
+from controlarm.overlap.cleaned import cleaning_fields
+from controlarm.overlap.pairings import outcomes_revealed
+from controlarm.overlap.selection import read_selection
+from controlarm.pretraining.design import STUDY, Params, Profile, load_params, load_profile, members
+from controlarm.provenance.code import code_files
+from controlarm.provenance.formats import read_json
+from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.site import project_root
+from controlarm.registry.lock import require_match
+from controlarm.registry.plan import Plan, Seen
+from controlarm.sources.settings import load_source
+
+FORMAT_VERSION = 1
+STAGES_BEFORE_LOCK = ("reference", "tokenise")
+FROZEN_STAGES = tuple(f"studies.pretraining.stages.{stage}" for stage in ("train", "embed", "fit", "analyse"))
+ANALYSIS = {
+    "score": "the mean image-to-text FOSCTTM of the clean queries against the whole gallery",
+    "estimates": "the effects of objective and corpus and their interaction, and the variance from each of them, "
+    "from the pretraining seed and from the fit seed, each with a 95% interval",
+    "model": "objective and corpus are fixed; both seeds are random, and crossed with them",
+    "multiplicity": "none: the study estimates, and tests no hypothesis",
+    "missing fits": "never dropped or replaced; without every fit, the variance is not separated",
+}
+
+
+def plan_of(profile: Profile, study: Path) -> Plan:
+    data = study / "data"
+    reference = {path.parent.name: read_json(path) for path in sorted(data.glob("reference/*/cache.json"))}
+    caches = {role: cache["cache_sha256"] for role, cache in reference.items()}
+    corpora = {part: facts["sha256"] for part, facts in read_json(data / "corpora/corpora.json")["parts"].items()}
+    tokens = data / "tokens"
+    fields = {
+        "analysis": ANALYSIS,
+        "reference": {role: {"cache": reference[role]["cache"], "sha256": caches[role]} for role in caches},
+        "settings": profile.model_dump(exclude={"purpose"}),
+        "cleaning": cleaning_fields(read_selection(data / "selection")),
+        "corpora": corpora,
+        "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
+        "code": code_files(project_root(study), *FROZEN_STAGES),
+    }
+    # Any alignment of an encoder tells much about all others of it, so neither fit seed nor aligner makes one new.
+    training = profile.model_dump(include={"tokens", "encoder", "training", "masked_share"})
+    outcomes = (sha256_json([caches, corpora[each.corpus], training, each.name]) for each in members(profile))
+    return Plan(STUDY, fields, frozenset(outcomes))
+
+
+def current_plan(study: Path) -> Plan:
+    name = load_params(study).profile
+    profile = load_profile(name, study)
+    if profile.purpose != "confirmatory":
+        raise UserError(f"the profile {name} is not confirmatory; set `profile: confirmatory` in params.yaml")
+    return plan_of(profile, study)
+
+
+def outcomes_seen(study: Path) -> list[Seen]:
+    return outcomes_revealed(study, STUDY)
+
+
+def standing_of(params: Params, study: Path) -> dict[str, Any]:
+    """The content of data/plan.json. A confirmatory profile must match its registration."""
+    profile = load_profile(params.profile, study)
+    plan, synthetic = plan_of(profile, study), load_source(params.source, project_root(study)).synthetic
+    registration = require_match(study / "registration", plan) if profile.purpose == "confirmatory" else None
+    standing = "exploratory" if registration and registration.changed_after_unblinding else profile.purpose
+    return {
+        "format_version": FORMAT_VERSION,
+        **params.model_dump(),
+        "evidence": "synthetic" if synthetic else standing,
+        "standing": standing,
+        "reference": plan.fields["reference"],
+        "settings": profile.model_dump(),
+        "outcomes": sorted(plan.outcomes),
+        "registration": registration.summary() if registration else None,
+    }

@@ -1,0 +1,3 @@
+source: demo
+corpus: demo
+profile: demo

@@ -1,0 +1,19 @@
+"""Embed the source's texts with every encoder, and test its competence."""
+
+from pathlib import Path
+
+import click
+
+from controlarm.cli.command import PlainErrors
+from controlarm.pretraining.design import load_profile
+from controlarm.pretraining.encoders import embed_with_encoders
+
+
+@click.command(cls=PlainErrors)
+@click.argument("profile")
+def main(profile: str) -> None:
+    embed_with_encoders(load_profile(profile), Path("data"))
+
+
+if __name__ == "__main__":
+    main()
