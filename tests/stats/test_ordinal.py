@@ -4,7 +4,7 @@ import pytest
 
 from controlarm.stats.ordinal import NotEstimableError, fit_ordinal
 
-# Randall's wine ratings under R's ordinal 2025.12-29: thresholds and coefficients, their errors, deviations, likelihood.
+# Randall's wine data under R's ordinal 2025.12-29: thresholds and coefficients, their errors, deviations, likelihood.
 R = {
     (): (
         [-1.344383, 1.250809, 3.466887, 5.006404, 2.503102, 1.527798],
@@ -27,7 +27,9 @@ R = {
 @pytest.mark.parametrize("factors", R)
 def test_the_wine_models_equal_those_of_r(real_data, factors):
     wine = pl.read_csv(real_data / "wine.csv")
-    predictors = wine.select(pl.col("temp") == "warm", pl.col("contact") == "yes").to_numpy()[:, : len(R[factors][0]) - 4]
+    predictors = wine.select(pl.col("temp") == "warm", pl.col("contact") == "yes").to_numpy()[
+        :, : len(R[factors][0]) - 4
+    ]
     fit = fit_ordinal(wine["rating"].cast(int), predictors, [wine[name] for name in factors])
     found = [*fit.thresholds, *fit.coefficients, *fit.threshold_errors, *fit.coefficient_errors, *fit.deviations]
     assert [*found, fit.log_likelihood] == pytest.approx(np.concatenate(R[factors]), abs=1e-3)

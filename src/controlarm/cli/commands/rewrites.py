@@ -1,0 +1,67 @@
+"""`controlarm rewrites`: files into and out of the rewrites study."""
+
+import contextlib
+from pathlib import Path
+
+import click
+
+from controlarm.cli.names import check_name
+from controlarm.errors import UserError
+from controlarm.provenance.site import project_root
+
+
+@click.group()
+def command() -> None:
+    """Bring files into the rewrites study, and take sheets out."""
+
+
+@command.command()
+@click.argument(
+    "kind", type=click.Choice(["source", "system", "corpus", "ratings", "labels", "ledger"]), metavar="KIND"
+)
+@click.argument("name", callback=check_name)
+@click.argument("path", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option("--replace", is_flag=True, help="Pin these files although NAME already pins others.")
+def add(kind: str, name: str, path: Path, replace: bool) -> None:
+    """Pin the file or folder PATH by SHA-256 under NAME.
+
+    \b
+    source   pairs: doc_id, original, rewrite, and any further fields
+    system   an outside system's outputs: pair_id, output
+    corpus   texts to search for the originals: .txt, or a column `text`
+    ratings  filled-in rating sheets
+    labels   the filled-in error sheet
+    ledger   API spend: cost, and optionally currency and job
+
+    All but a source belong to the source that params.yaml names.
+    """
+    from controlarm.rewrites.add import add_files
+
+    with contextlib.chdir(_study()):
+        click.echo(add_files(kind, name, path, replace))
+
+
+@command.command()
+@click.argument("what", type=click.Choice(["inputs", "pilot", "ratings", "errors", "quarantine"]), metavar="WHAT")
+@click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+def export(what: str, folder: Path) -> None:
+    """Write tables from the last `dvc repro` into FOLDER.
+
+    \b
+    inputs      the rewrites for an outside system, and its training pairs
+    pilot       the raters' calibration sheets
+    ratings     the blinded rating sheets, after the lock
+    errors      the worst and quarantined items, to be labelled
+    quarantine  every quarantined pair, with its reason
+    """
+    from controlarm.rewrites.export import export as export_files
+
+    with contextlib.chdir(_study()):
+        click.echo(f"Wrote {', '.join(export_files(what, folder))} in {folder}.")
+
+
+def _study() -> Path:
+    folder = project_root() / "studies/rewrites"
+    if not (folder / "params.yaml").exists():
+        raise UserError(f"there is no rewrites study in {folder}; run `controlarm upgrade` to add it")
+    return folder

@@ -1,0 +1,64 @@
+"""The rewrites study's report. It shows numbers and labels, and none of the texts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from controlarm.provenance.formats import read_json
+from controlarm.report import rewrites_figures
+from controlarm.report.page import render_page
+from controlarm.rewrites import layout
+from controlarm.rewrites.frames import Tables, read_frame, read_tables
+from controlarm.rewrites.metrics.names import FACTUAL, METRICS, VERBATIM
+from controlarm.rewrites.registration import Standing, load_standing
+from controlarm.rewrites.splits.sets import TEST, VAL
+from controlarm.rewrites.splits.split import Split, load_split
+from controlarm.rewrites.systems.runs import Run, load_runs
+
+TONES = {"supported": "good", "contradicted": "bad"}
+
+
+@dataclass(frozen=True)
+class Findings:
+    standing: Standing
+    split: Split
+    audit: dict[str, Any]
+    runs: list[Run]
+    tables: Tables
+
+    def rows(self, table: str, **equal: Any) -> list[dict[str, Any]]:
+        """The rows of a table that have these values; none if the table is absent."""
+        return self.tables[table].filter(True, **equal).to_dicts() if table in self.tables else []
+
+    def values(self, table: str, column: str, **equal: Any) -> list[Any]:
+        return list(dict.fromkeys(row[column] for row in self.rows(table, **equal)))
+
+
+def load_findings() -> Findings:
+    split, quarantine = load_split(), read_frame(layout.QUARANTINE)
+    outcomes = pl.concat(
+        [split.items.select("variant", reason=pl.lit("valid")), quarantine.select("variant", "reason")]
+    )
+    corpus = {
+        "validation": outcomes.group_by("reason", "variant").agg(pairs=pl.len()).sort("reason", "variant"),
+        "sets": pl.DataFrame([{"set": name} | counts for name, counts in split.sets.items()]),
+    }
+    tables = corpus | read_tables(layout.FINDINGS)
+    return Findings(load_standing(), split, read_json(layout.SPLIT_AUDIT), load_runs(), tables)
+
+
+def render_report(findings: Findings) -> str:
+    return render_page(
+        "rewrites.html",
+        findings=findings,
+        standing=findings.standing,
+        rows=findings.rows,
+        values=findings.values,
+        tables=findings.tables,
+        main=TEST if findings.rows("scores", set=TEST) else VAL,
+        draw=rewrites_figures,
+        metrics=METRICS,
+        metric_groups={"Verbatim": VERBATIM, "Factual": FACTUAL},
+        tones=TONES,
+    )

@@ -1,0 +1,1 @@
+"""From scores and outputs to tables of findings."""

@@ -1,0 +1,25 @@
+"""metrics/summary.json."""
+
+import math
+from typing import Any
+
+import polars as pl
+
+from controlarm.rewrites.frames import Tables
+from controlarm.rewrites.results import Results
+
+
+def summary_of(results: Results, tables: Tables) -> dict[str, Any]:
+    standing, chrf = results.standing, tables["scores"].filter(set=results.main.name, metric="chrf")
+    gain = chrf.filter(system=standing.chosen).select("gain", low="gain_low", high="gain_high").row(0, named=True)
+    verdicts = tables["hypotheses"].get_column("verdict", default=pl.Series("verdict", [], pl.String))
+    return {
+        "status": "ok",
+        "evidence": standing.evidence,
+        "standing": standing.standing,
+        "set": results.main.name,
+        "chosen": standing.chosen,
+        "chrf": {system: round(mean, 4) for system, mean in chrf.select("system", "mean").rows()},
+        "chrf_over_b0": {key: round(value, 4) if math.isfinite(value) else None for key, value in gain.items()},
+        "hypotheses": dict(verdicts.value_counts().sort("verdict").rows()),
+    }

@@ -1,0 +1,1 @@
+"""From users' tables or the demo to validated pairs in placeholder form."""

@@ -1,0 +1,125 @@
+"""Verbatim reconstruction: chrF and BLEU as sacreBLEU scores a sentence, ROUGE-L, and edit similarity."""
+
+import re
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import LCSseq, Levenshtein
+from rapidfuzz.process import cpdist
+
+from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
+from controlarm.rewrites.metrics.ngrams import Integers, Sequences, shared_ngrams
+from controlarm.stats.arrays import Floats
+
+PAIRS_A_BATCH = 2_000
+CHARACTER_ORDERS, BLEU_ORDERS = 6, 4
+_MARK = f"[{re.escape(string.punctuation)}]"
+# chrF++ parts one mark from a word: the last character if that is one, or else the first.
+CHRF_WORD = re.compile(rf"\S+(?={_MARK}(?!\S))|(?<!\S){_MARK}(?=\S)|\S+")
+ROUGE_WORD = rf"(?i){PLACEHOLDER.pattern}|[\p{{L}}\p{{M}}\p{{N}}]+"
+# The mteval-v13a tokeniser, which is sacreBLEU's default.
+BLEU_REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}
+BLEU_RULES = {
+    r"[{-~\[-`!-&(-+:-@/]": " ${0} ",
+    r"([^0-9])([.,])": "${1} ${2} ",
+    r"([.,])([^0-9])": " ${1} ${2}",
+    r"([0-9])-": "${1} - ",
+}
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Each distinct text is tokenised once; a pair is two rows of `texts`."""
+
+    texts: list[str]
+    output: Integers
+    original: Integers
+
+    def counts(self, sequences: Sequences, orders: int) -> Integers:
+        """By [3, pair, order]: the n-grams that are shared, that the output has, and that the original has."""
+        totals = np.maximum(sequences.lengths[:, None] - np.arange(orders), 0)
+        shared = shared_ngrams(sequences, self.output, self.original, orders)
+        return np.stack([shared, totals[self.output], totals[self.original]])
+
+
+def verbatim_scores(outputs: Sequence[str], originals: Sequence[str]) -> pl.DataFrame:
+    """A row for each pair. `chrf` (which is chrF++) and `bleu` run to 100, and the similarities to 1."""
+    return pl.concat(map(_verbatim, _batches(outputs, originals)))
+
+
+def chrf(outputs: Sequence[str], originals: Sequence[str], word_orders: int = 2, beta: float = 2) -> Floats:
+    """chrF++ of each pair, or plain chrF with `word_orders=0`."""
+    return np.concatenate([_chrf(batch, word_orders, beta) for batch in _batches(outputs, originals)])
+
+
+def edit_similarity(first: Sequence[str], second: Sequence[str]) -> Floats:
+    """1 - Levenshtein distance / the longer length, whatever the case and spacing."""
+    plain = ([" ".join(text.lower().split()) for text in texts] for texts in (first, second))
+    similarity: Floats = cpdist(*plain, scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+    return similarity
+
+
+def _batches(outputs: Sequence[str], originals: Sequence[str]) -> list[_Batch]:
+    pairs, batches = list(zip(outputs, originals, strict=True)), []
+    for start in range(0, len(pairs) or 1, PAIRS_A_BATCH):
+        rows: dict[str, int] = {}
+        numbers = [rows.setdefault(text, len(rows)) for pair in pairs[start : start + PAIRS_A_BATCH] for text in pair]
+        batches.append(_Batch(list(rows), np.array(numbers[::2], np.int64), np.array(numbers[1::2], np.int64)))
+    return batches
+
+
+def _verbatim(batch: _Batch) -> pl.DataFrame:
+    spaced = [text.split() for text in batch.texts]
+    words, plain = np.array([len(text) for text in spaced]), np.array([" ".join(text) for text in spaced], object)
+    return pl.DataFrame(
+        {
+            "chrf": _chrf(batch, 2, 2),
+            "edit_similarity": edit_similarity(plain[batch.output].tolist(), plain[batch.original].tolist()),
+            "exact_match": (plain[batch.output] == plain[batch.original]).astype(float),
+            "bleu": _bleu(batch),
+            "rouge_l": _rouge_l(batch),
+            "length_ratio": words[batch.output] / np.maximum(words[batch.original], 1),
+        }
+    )
+
+
+def _chrf(batch: _Batch, word_orders: int, beta: float) -> Floats:
+    """The F-score of precision and recall, each averaged over the orders that both texts are long enough for."""
+    counts = [batch.counts(Sequences.of_characters(["".join(text.split()) for text in batch.texts]), CHARACTER_ORDERS)]
+    if word_orders:
+        counts.append(batch.counts(Sequences.of_words([CHRF_WORD.findall(text) for text in batch.texts]), word_orders))
+    shared, in_output, in_original = np.concatenate(counts, axis=2)
+    orders = np.maximum(((in_output > 0) & (in_original > 0)).sum(axis=1), 1)
+    precision, recall = ((shared / np.maximum(total, 1)).sum(axis=1) / orders for total in (in_output, in_original))
+    score: Floats = 100 * (1 + beta**2) * precision * recall / np.maximum(beta**2 * precision + recall, 1e-300)
+    return score
+
+
+def _bleu(batch: _Batch) -> Floats:
+    """With the effective order, and exponential smoothing: the k-th order without a match counts 2^-k of one."""
+    texts = pl.Series([f" {text.rstrip()} " for text in batch.texts], dtype=pl.String)
+    for old, new in BLEU_REPLACEMENTS.items():
+        texts = texts.str.replace_all(old, new, literal=True)
+    for pattern, spaced in BLEU_RULES.items():
+        texts = texts.str.replace_all(pattern, spaced)
+    shared, in_output, in_original = batch.counts(
+        Sequences.of_lists(texts.str.extract_all(r"[^\s\x1c-\x1f]+")), BLEU_ORDERS
+    )
+    precision = np.where(shared > 0, shared, 0.5 ** np.cumsum(shared == 0, axis=1)) / np.maximum(in_output, 1)
+    mean_log = (np.log(precision) * (in_output > 0)).sum(axis=1) / np.maximum((in_output > 0).sum(axis=1), 1)
+    brevity = np.minimum(1 - in_original[:, 0] / np.maximum(in_output[:, 0], 1), 0)
+    return np.where(shared[:, 0] > 0, 100 * np.exp(mean_log + brevity), 0.0)
+
+
+def _rouge_l(batch: _Batch) -> Floats:
+    """Words are those of rouge-score, except that letters of any script count and a placeholder is one word."""
+    words = Sequences.of_lists(pl.Series(batch.texts, dtype=pl.String).str.to_lowercase().str.extract_all(ROUGE_WORD))
+    lists = [part.tolist() for part in np.split(words.symbols >> 4 & (2**59 - 1), words.bounds[1:-1])]
+    common = cpdist(
+        [lists[row] for row in batch.output], [lists[row] for row in batch.original], scorer=LCSseq.similarity
+    )
+    score: Floats = 2.0 * common / np.maximum(words.lengths[batch.output] + words.lengths[batch.original], 1)
+    return score

@@ -1,0 +1,15 @@
+"""params.yaml of the rewrites study."""
+
+from pathlib import Path
+
+from controlarm.settings import Settings, load_settings
+
+
+class Params(Settings):
+    source: str
+    experiment: str
+    encoder: str
+
+
+def load_params(folder: Path = Path()) -> Params:
+    return load_settings(folder / "params.yaml", Params)

@@ -1,0 +1,1 @@
+"""What people rate and label: the samples, their sheets, and what comes back."""

@@ -1,0 +1,1 @@
+"""The systems that reconstruct an original, and their outputs."""

@@ -1,0 +1,136 @@
+# The rewrites study. params.yaml chooses the source and the experiment.
+# `push: false` keeps an output that holds users' text, or a model trained on it, at this site.
+stages:
+  code:
+    desc: List the code that each stage imports, so that it depends on that and no more.
+    cmd: python ../../stages code studies.rewrites.stages
+    deps: [../../src/controlarm, stages]
+    outs: [data/code]
+
+  pairs:
+    desc: Read or generate the pairs, put placeholders in, and quarantine those that fail validation.
+    cmd: python ../../stages rewrites.pairs "${source}"
+    deps: [data/code/pairs.json, "conf/source/${source}.yaml"]
+    params:
+      - conf/protocol.yaml: [validation]
+    outs:
+      - data/corpus:
+          push: false
+
+  split:
+    desc: Deal groups of linked documents to the splits and the held-out sets.
+    cmd: python ../../stages rewrites.split "${source}"
+    deps: [data/code/split.json, data/corpus, "conf/source/${source}.yaml"]
+    params:
+      - conf/protocol.yaml: [split]
+    outs:
+      - data/split:
+          push: false
+
+  leaks:
+    desc: Fail if the split leaks.
+    cmd: python ../../stages rewrites.leaks
+    deps: [data/code/leaks.json, data/split]
+    params:
+      - conf/protocol.yaml: [split.jaccard]
+    outs: [data/split_audit.json]
+
+  train:
+    desc: Learn or read every system. Finished runs are reused.
+    cmd: python ../../stages rewrites.train "${source}" "${experiment}"
+    deps: [data/code/train.json, data/split, data/split_audit.json]
+    params:
+      - conf/systems.yaml:
+      - conf/experiment/${experiment}.yaml:
+      - conf/attached.yaml: [system]
+      - conf/protocol.yaml: [validation.most_characters]
+    outs:
+      - data/systems:
+          push: false
+
+  score_development:
+    desc: Run every system on val, and score its outputs.
+    cmd: python ../../stages rewrites.score development
+    deps: [data/code/score.json, data/split, data/systems, conf/encoders.yaml]
+    params: [encoder]
+    outs:
+      - data/scores/development.parquet:
+          push: false
+
+  plan:
+    desc: Choose the system on val, hold the run against its registration, and label its evidence.
+    cmd: python ../../stages rewrites.plan
+    deps:
+      - data/code/plan.json
+      - data/code/score.json
+      - data/code/analyse.json
+      - data/split
+      - data/systems
+      - data/scores/development.parquet
+      - conf/encoders.yaml
+      - registration
+    params:
+      - source
+      - experiment
+      - encoder
+      - conf/protocol.yaml: [analysis]
+    outs: [data/plan.json]
+
+  score_confirmatory:
+    desc: Once the plan is locked, do the same on the confirmatory sets.
+    cmd: python ../../stages rewrites.score confirmatory
+    deps: [data/code/score.json, data/split, data/systems, data/plan.json]
+    outs:
+      - data/scores/confirmatory.parquet:
+          push: false
+      - metrics/scored.json:
+          cache: false
+
+  analyse:
+    desc: Turn the scores into gains over B0, style distances and verdicts.
+    cmd: python ../../stages rewrites.analyse
+    deps: [data/code/analyse.json, data/split, data/systems, data/scores, data/plan.json]
+    params:
+      - conf/protocol.yaml: [analysis]
+    outs: [data/findings/analysis]
+    metrics:
+      - metrics/summary.json:
+          cache: false
+
+  audit:
+    desc: Look for memorised and contaminated originals, check the baselines, and sum the spend.
+    cmd: python ../../stages rewrites.audit "${source}"
+    deps: [data/code/audit.json, data/split, data/systems, data/scores, data/plan.json]
+    params:
+      - conf/protocol.yaml: [analysis]
+      - conf/attached.yaml: [corpus, ledger]
+    outs: [data/findings/audits]
+
+  sample:
+    desc: Draw the texts that people rate, and the errors that they label.
+    cmd: python ../../stages rewrites.sample
+    deps: [data/code/sample.json, data/corpus, data/split, data/scores, data/plan.json]
+    params:
+      - conf/protocol.yaml: [review]
+    outs:
+      - data/samples:
+          push: false
+
+  review:
+    desc: Analyse the ratings and labels that have come back.
+    cmd: python ../../stages rewrites.review
+    deps: [data/code/review.json, data/samples, data/plan.json]
+    params:
+      - conf/protocol.yaml: [review]
+      - conf/attached.yaml: [ratings, labels]
+    outs: [data/findings/review]
+
+  report:
+    desc: Draw the report, and write its tables.
+    cmd: python ../../stages rewrites.report
+    deps: [data/code/report.json, data/corpus, data/split, data/split_audit.json, data/systems, data/plan.json, data/findings]
+    outs:
+      - metrics/tables:
+          cache: false
+      - plots/report.html:
+          cache: false

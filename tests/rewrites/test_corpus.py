@@ -1,0 +1,145 @@
+import json
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from controlarm.errors import UserError
+from controlarm.rewrites.corpus.authors import author_keys
+from controlarm.rewrites.corpus.placeholders import protect, protect_output, restore
+from controlarm.rewrites.corpus.prepare import prepare
+from controlarm.rewrites.corpus.read import read_pairs
+from controlarm.rewrites.corpus.validation import validate
+from tests.rewrites.pairs import pairs_of
+
+SPANS = {
+    "CIT": [
+        "[3]",
+        "[3, 4\u20139]",
+        "(Lu et al., 2018)",
+        "(Alberts & Miake-Lye, 1992; van der Berg and Roy 2013a)",
+        "Lopes et al. (2021)",
+        r"\citep[p. 3]{a,b}",
+    ],
+    "EQ": ["$x$", r"$k = \frac{1}{2}$", "$$a + b$$", r"\(x\)", r"\begin{align*}a\end{align*}"],
+    "URL": ["https://example.org/a_(b)?c=1", "www.example.org", "doi:10.1000/182"],
+    "TAG": ["[[CIT1]]", "[[REF_2]]"],
+}
+
+
+@pytest.mark.parametrize(("kind", "span"), [(kind, span) for kind, spans in SPANS.items() for span in spans])
+def test_each_span_becomes_one_placeholder(kind, span):
+    spans = {}
+    assert protect(f"As in {span}, and {span}.", spans) == f"As in [[{kind}1]], and [[{kind}1]]."
+    assert spans == {f"[[{kind}1]]": span}
+
+
+@pytest.mark.parametrize(
+    "text", ["from $21 billion to $30", "$5-$10", "the war (1861)", "(May 2004)", "in [0, 1]", "US$4 (US$5)"]
+)
+def test_prices_dates_and_intervals_stay(text):
+    assert protect(text, {}) == text
+
+
+@given(st.lists(st.sampled_from([*"[]$() a1", "CIT1", "[[", "]]", *sum(SPANS.values(), [])]), max_size=12).map("".join))  # noqa: RUF017
+def test_placeholders_are_reversible(text):
+    spans = {"[[CIT1]]": "[77]"}
+    assert restore(protect(text, spans), spans) == text
+
+
+def test_a_systems_input_does_not_depend_on_the_original():
+    pair = pairs_of([{"original": "A [1] b [2] c [3].", "rewrite": "B [2], then a [1]."}]).row(0, named=True)
+    assert (pair["rewrite"], pair["original"]) == ("B [[CIT1]], then a [[CIT2]].", "A [[CIT2]] b [[CIT1]] c [[CIT3]].")
+    assert protect_output("[[CIT1]] [1] [9]", json.loads(pair["spans"])) == "[[CIT1]] [[CIT2]] [[CIT4]]"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Kim Lee; Zoë Roy",
+        "Lee, Kim and ROY, Zoe",
+        "Zoe Roy, Kim Lee, et al.",
+        "['Kim Lee', 'Zoe Roy']",
+        "Lee, Kim|Roy, Zoë",
+    ],
+)
+def test_lists_of_authors_as_people_write_them(cell):
+    assert author_keys(cell) == ["kim lee", "roy zoe"]
+
+
+def test_initials_ids_and_nobody():
+    assert (
+        author_keys("Lee, K., Roy, A. B., & Wu, X.")
+        == author_keys("K. Lee, A.B. Roy, X Wu")
+        == ["a b roy", "k lee", "wu x"]
+    )
+    assert author_keys("a1, a2") == ["a1", "a2"]
+    assert author_keys("Anonymous") == author_keys("N/A") == []
+
+
+def test_each_fault_is_quarantined_with_its_reason(protocol):
+    text = "The cells grew quickly in the warm broth [3]."
+    faults = {
+        "the rewrite equals the original": {"rewrite": text.replace(" ", "  ")},
+        "chat filler or a refusal": {"rewrite": f"Sure! {text}"},
+        "the rewrite is much shorter or longer": {"rewrite": "Grew [3]."},
+        "a citation, equation or link differs": {"rewrite": text.replace("3", "4")},
+        "a text has no words": {"rewrite": None},
+        "a text is too long": {"rewrite": "word " * 5000},
+        "no document": {"document": None},
+        "a repeated row": {"document": "d"},
+        "the passage has several originals": {"document": "e", "passage": "1"},
+    }
+    rows = [{"document": "d"}, {"document": "e", "passage": "1", "original": "Another text.", "rewrite": "Other text."}]
+    pairs = pairs_of([{"original": text, "rewrite": f"Here {text}"} | row for row in [*rows, *faults.values()]])
+    valid, quarantined = validate(pairs, protocol.validation)
+    assert valid["document"].to_list() == ["d"]
+    assert sorted(quarantined["reason"]) == sorted([*faults, "the passage has several originals"])
+
+
+def test_prompts_map_to_variants_and_long_ones_are_never_labels():
+    rows = [
+        {"prompt": prompt}
+        for prompt in ("Polish", "Make it [much] shorter", "rewrite", "Say it all again in other words")
+    ]
+    pairs = pairs_of([*rows, {"prompt": "polish", "variant": "Z"}], {"polish": "A", "*[much]*": "B"})
+    assert pairs.sort("document")["variant"].to_list() == ["A", "B", "rewrite", "other", "Z"]
+
+
+def test_a_table_in_any_order_and_spelling_gives_the_same_pairs(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "doc_id,original,rewrite,year,discipline\n1,café a,b,2001,Physics\n2,c,d,,physics\n", "utf-8"
+    )
+    rows = "d;c;2;n.d.;physics\r\nb;cafe\u0301 a;1;2001-03-04;Physics\r\n"
+    (tmp_path / "b.csv").write_text("Rewrite;Original;Document;Year;Discipline\r\n" + rows, "utf-8-sig")
+    first, second = (prepare(read_pairs([tmp_path / name]), {}) for name in ("a.csv", "b.csv"))
+    assert first.equals(second) and set(first["discipline"]) == {"Physics"}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("original,rewrite\na,b", "no column named doc_id"),
+        ("doc_id,original,rewrite\n", "no pairs"),
+        ("doc_id,original,rewrite,year\n1,a,b,98", "'98' as a year"),
+        ("doc_id,original,rewrite,year\n1,a,b,1998\n1,c,d,1999", "more than one year"),
+        ("doc_id,original,rewrite,pair_id\n1,a,b,x\n1,c,d,x", "share the pair_id 'x'"),
+    ],
+)
+def test_an_unusable_table_is_refused(tmp_path, content, message):
+    (tmp_path / "pairs.csv").write_text(content)
+    with pytest.raises(UserError, match=message):
+        prepare(read_pairs([tmp_path / "pairs.csv"]), {})
+
+
+def test_the_real_pairs(real_data, protocol):
+    valid, quarantined = validate(
+        prepare(read_pairs(sorted(real_data.glob("rewrites/*.jsonl"))), {}), protocol.validation
+    )
+    assert (valid.height + quarantined.height, pl.concat([valid["passage"], quarantined["passage"]]).n_unique()) == (
+        2508,
+        343,
+    )
+    assert quarantined.filter(reason="the rewrite equals the original").height >= 3
+    assert not valid["rewrite"].str.contains("^(Certainly|Sure)[!,]").any()

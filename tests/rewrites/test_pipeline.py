@@ -1,0 +1,83 @@
+"""The study as a user drives it."""
+
+import shutil
+
+import polars as pl
+import pytest
+
+from tests.study import Study, new_study
+
+pytestmark = pytest.mark.slow
+LOCK = "controlarm", "lock", "--accept-margin", "0.01", "--reason", "One number in a hundred"
+
+
+@pytest.fixture
+def rewrites(tmp_path):
+    study = Study(new_study(tmp_path / "mon étude [1]").root / "studies/rewrites")
+    study.set("conf/source/demo.yaml", demo={"documents": 120})
+    study.set("conf/protocol.yaml", analysis={"replicates": 400, "development_replicates": 100})
+    return study
+
+
+def table(study, name):
+    return pl.read_csv(study.root / f"metrics/tables/{name}.csv", glob=False)
+
+
+def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
+    rewrites.repro()
+    assert set(table(rewrites, "scores")["set"]) == {"val"}
+    assert table(rewrites, "rating_agreement")["simulated"].all()
+    assert "sealed" in rewrites.run("controlarm", "rewrites", "export", "ratings", tmp_path / "sheets", ok=False)
+
+    rewrites.run("controlarm", "rewrites", "export", "inputs", tmp_path / "outside")
+    inputs = pl.read_csv(tmp_path / "outside/inputs.csv")
+    assert "original" not in inputs.columns
+    inputs.select("pair_id", output="rewrite").write_csv(tmp_path / "copy.csv")
+    rewrites.run("controlarm", "rewrites", "add", "system", "copy", tmp_path / "copy.csv")
+    rewrites.run("controlarm", "rewrites", "export", "pilot", tmp_path / "sheets")
+    for rater, sheet in enumerate(sorted(tmp_path.glob("sheets/*.csv")), 1):
+        pl.read_csv(sheet).with_columns(fluency=rater).write_csv(sheet)
+    assert "exists and differs" in rewrites.run(
+        "controlarm", "rewrites", "export", "pilot", tmp_path / "sheets", ok=False
+    )
+
+    rewrites.run(*LOCK)
+    rewrites.repro()
+    summary = rewrites.json("metrics/summary.json")
+    assert (summary["standing"], summary["evidence"], summary["chosen"]) == ("confirmatory", "synthetic", "B1")
+    assert table(rewrites, "hypotheses").height == 7
+    assert set(table(rewrites, "scores").filter(system="copy")["p_value"]) == {1}
+    published = "".join(path.read_text("utf-8") for path in rewrites.root.glob("[mpr]*/**/*.*"))
+    assert not any(text[:40] in published for text in inputs["rewrite"][:50]) and str(tmp_path) not in published
+
+    rewrites.set("conf/protocol.yaml", analysis={"margin": 0.5})
+    assert "controlarm amend" in rewrites.run("dvc", "repro", ok=False)
+    assert "controlarm amend" in rewrites.run("python", "../../stages", "rewrites.score", "confirmatory", ok=False)
+    rewrites.run("controlarm", "amend", "--reason", "A wider margin")
+    rewrites.repro("--single-item", "plan")
+    assert rewrites.json("data/plan.json")["standing"] == "exploratory"
+
+    shutil.rmtree(rewrites.root / "registration")
+    (rewrites.root / "metrics/scored.json").unlink()
+    assert "already exist" in rewrites.run(*LOCK[:3], "0.5", *LOCK[4:], ok=False)
+
+
+def test_the_real_pairs_run_with_ratings_and_a_corpus(rewrites, real_data, tmp_path):
+    rewrites.run("controlarm", "rewrites", "add", "source", "real", real_data / "rewrites")
+    rewrites.set("conf/source/real.yaml", variants={"polish": "A", "rewrite": "B", "*": "C"})
+    rewrites.set("params.yaml", source="real", encoder="none")
+    pl.read_ndjson(real_data / "rewrites/imbd_pubmed.jsonl").select(text="original").write_csv(tmp_path / "pubmed.csv")
+    rewrites.run("controlarm", "rewrites", "add", "corpus", "pubmed", tmp_path / "pubmed.csv")
+    rewrites.repro("sample")
+    rewrites.run("controlarm", "rewrites", "export", "pilot", tmp_path / "sheets")
+    for sheet in tmp_path.glob("sheets/*.csv"):
+        pl.read_csv(sheet).with_columns(fluency=pl.col("text").str.len_chars() % 5 + 1).write_csv(sheet)
+    assert "60 rated texts" in rewrites.run("controlarm", "rewrites", "add", "ratings", "pilot", tmp_path / "sheets")
+    rewrites.repro()
+    assert table(rewrites, "rating_agreement").filter(question="fluency").select("alpha", "simulated").rows() == [
+        (1, False)
+    ]
+    assert table(rewrites, "sets").filter(set="held-out period")["unavailable"][0] == "the pairs have no year"
+    found = table(rewrites, "contamination").filter(set="test").row(0, named=True)
+    assert 0 < found["half_covered"] < found["passages"]
+    assert rewrites.json("metrics/summary.json")["evidence"] == "exploratory"

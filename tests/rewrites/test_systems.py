@@ -1,0 +1,43 @@
+import polars as pl
+import pytest
+
+from controlarm.errors import UserError
+from controlarm.rewrites.systems.outside import outputs_for, read_outputs
+from controlarm.rewrites.systems.phrases import apply_phrases, learn_phrases
+from controlarm.rewrites.systems.settings import PhraseSettings
+from tests.rewrites.pairs import pairs_of
+
+SETTINGS = PhraseSettings(longest=4, least_documents=3, least_precision=0.5)
+
+
+def learned(*pairs, document=None):
+    rows = [{"document": document or str(at), "rewrite": new, "original": old} for at, (new, old) in enumerate(pairs)]
+    return learn_phrases(pl.DataFrame(rows), SETTINGS)
+
+
+def test_substitutions_and_deletions_are_learned_and_keep_the_capitals():
+    rules = learned(
+        *[("Notably, we utilize 5 cells prior to lunch.", "We use 6 cells before lunch.")] * 3,
+        *[("We utilize it.", "We use it.")] * 4,
+    )
+    assert rules == {"notably ,": "", "prior to": "before", "utilize": "use"}
+    texts = ["Notably, cats utilize 5 [[CIT1]].\nPrior to that, no.", "Notably,"]
+    assert apply_phrases(texts, rules) == ["Cats use 5 [[CIT1]].\nBefore that, no.", "Notably,"]
+
+
+def test_a_rule_needs_several_documents_and_a_majority():
+    changed, kept = ("a vast sea", "a big sea"), ("a vast sky", "a vast sky")
+    assert learned(*[changed] * 9, document="one") == learned(*[changed, kept] * 3) == {}
+    assert learned(*[changed] * 3, kept) == {"vast": "big"}
+
+
+def test_outside_outputs_are_put_in_placeholder_form_and_none_may_be_missing(tmp_path):
+    items = pairs_of([{"pair_id": name, "rewrite": "See [4]."} for name in "abc"]).with_columns(set=pl.lit("val"))
+    (tmp_path / "out.csv").write_text("pair_id,output\nb,\na,As in [4].\nquarantined,x\n")
+    outputs = read_outputs([tmp_path / "out.csv"], items, 100)
+    assert outputs_for("mine", outputs, items[:2]) == ["As in [[CIT1]].", ""]
+    with pytest.raises(UserError, match="no output for 1 pairs of val, such as 'c'"):
+        outputs_for("mine", outputs, items)
+    (tmp_path / "out.csv").write_text("pair_id,output\na,x\na,y\n")
+    with pytest.raises(UserError, match="several outputs for 'a'"):
+        read_outputs([tmp_path / "out.csv"], items, 100)
