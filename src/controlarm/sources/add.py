@@ -13,6 +13,7 @@ from controlarm.embeddings.image_files import sha256_images
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
 from controlarm.provenance.site import keep_out_of_git
+from controlarm.sources.annotations import find_annotations
 from controlarm.sources.files import register_folder
 from controlarm.sources.image_places import TEXT_IMAGES, find_images
 from controlarm.sources.layout import ARCHIVES, CACHES
@@ -68,6 +69,8 @@ def _pins(folder: Path) -> dict[str, Any]:
         pins["text_images"] = pin(text_images)
     if images := find_images(folder, layout, metadata):
         pins["images"] = {role: [pin(path) for path in paths] for role, paths in images.items()}
+    if annotations := find_annotations(folder):
+        pins["annotations"] = {kind: [pin(path) for path in paths] for kind, paths in annotations.items()}
     return pins
 
 

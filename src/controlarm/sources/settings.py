@@ -53,7 +53,7 @@ class Source(Settings):
     embeddings: dict[Role, PinnedFile] = {}
     images: dict[Role, list[PinnedFile]] = {}  # folders or zips; those of train_y are the images behind its texts
     text_images: RevisionFile | None = None  # a cache of those images, in the space of the x caches
-    annotations: dict[str, PinnedFile] = {}  # categories and hard negatives
+    annotations: dict[Literal["categories", "negatives"], list[PinnedFile]] = {}
     encoders: dict[Literal["x", "y"], str] = {}  # a side's encoder takes the place of its caches
 
     @model_validator(mode="after")
