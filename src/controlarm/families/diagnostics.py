@@ -1,0 +1,62 @@
+"""What the paired validation rows say of two encoders. Nothing here selects a setting, an encoder or a fit."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from controlarm.align import Alignment, prepare
+from controlarm.arrays.products import inner_products
+from controlarm.arrays.rows import Floats
+from controlarm.overlap.ceiling import map_scores, paired_ceiling
+from controlarm.overlap.selection import Selection
+from controlarm.retrieval.similarity import linear_cka, mutual_knn
+
+NEIGHBOURS = 10
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """With the top `removed` principal components taken from both sides. `fitted` is the stored maps' FOSCTTM."""
+
+    removed: int
+    cka: float | None
+    mutual_knn: float
+    ceiling: float
+    fitted: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """One encoder's `validation` rows, with the mean and the leading principal `directions` of its training rows."""
+
+    validation: Floats
+    mean: Floats
+    directions: Floats
+
+    def without(self, count: int) -> Floats:
+        leading = self.directions[:count]
+        return np.asarray(self.validation - (self.validation - self.mean) @ leading.T @ leading, np.float32)
+
+
+def space_of(training: Floats, validation: Floats, components: int) -> Space:
+    side = prepare(training)
+    columns = side.rows.T.contiguous()
+    directions = torch.linalg.eigh(inner_products(columns, columns))[1].T.flip(0)[:components]
+    return Space(validation, side.mean, directions.numpy().copy())
+
+
+def diagnose(x: Space, y: Space, removed: int, maps: Sequence[Alignment], selection: Selection) -> Diagnostics:
+    """The maps are not fitted again: this asks how much of their retrieval rests on the top components."""
+    images, texts, queries = x.without(removed), y.without(removed), selection.queries["clean"]
+    cka = linear_cka(images, texts)
+    fitted = [map_scores(alignment, images[queries], texts, queries).mean() for alignment in maps]
+    return Diagnostics(
+        removed,
+        None if math.isnan(cka) else cka,
+        mutual_knn(images, texts, NEIGHBOURS),
+        float(paired_ceiling(images, texts, selection).mean()),
+        float(np.mean(fitted)) if fitted else None,
+    )

@@ -1,0 +1,28 @@
+"""Where the study keeps each encoder's arrays, and what it calls each fit."""
+
+from pathlib import Path
+
+from controlarm.families.panel import Crossing, Member
+from controlarm.sources.roles import ROLES, Role
+
+
+def member_roles(member: Member) -> list[Role]:
+    """Its training role, then its validation role."""
+    return [role for role in ROLES if role.endswith(member.side)]
+
+
+def rows_path(data: Path, member: Member, role: Role) -> Path:
+    return data / "embeddings" / member.name / role / "rows.npy"
+
+
+def negatives_path(data: Path, member: Member) -> Path:
+    return data / "embeddings" / member.name / "negatives.npz"
+
+
+def arrays_of(data: Path, crossing: Crossing) -> dict[Role, Path]:
+    members = crossing.vision, crossing.language
+    return {role: rows_path(data, member, role) for member in members for role in member_roles(member)}
+
+
+def fit_name(crossing: Crossing, seed: int) -> str:
+    return f"{crossing.name}/seed-{seed}"

@@ -1,0 +1,154 @@
+"""The panel of encoders, as conf/panel.yaml declares it, and the rules that make its families count as different."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from controlarm.embeddings.encoders import Encoder, load_encoder
+from controlarm.errors import UserError
+from controlarm.settings import Settings, load_settings
+from controlarm.sources.settings import Source
+from controlarm.tables.header import column_key
+
+NEW, DEVELOPMENT, POSITIVE_CONTROL = "new", "development", "positive_control"
+LEAST_NEW_FAMILIES = 2
+# The method was developed on these.
+PUBLISHED_MODELS = ("facebook/dinov2-base", "sentence-transformers/all-mpnet-base-v2")
+PAIRED_MODEL = re.compile(r"clip|siglip|\b(blip|align|flava|coca|albef|imagebind|florence|llava|vilt|aimv)\d*\b")
+SIZE_OR_VARIANT = re.compile(
+    r"nano|micro|tiny|mini|small|base|medium|x*large|x+l|huge|giant|(un)?cased|[a-z]|(patch|in|[a-z])?\d+[bmk]?"
+)
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
+Side = Literal["x", "y"]
+
+
+class Declaration(Settings):
+    """`paired` says whether the training data paired images with texts."""
+
+    family: Words
+    architecture: Words
+    objective: Words
+    data: Words
+    paired: bool
+    role: Literal["new", "development", "positive_control"] = "new"
+
+
+class PanelFile(Settings):
+    vision: dict[Name, Declaration] = Field(min_length=1)
+    language: dict[Name, Declaration] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Member:
+    side: Side
+    encoder: Encoder
+    declared: Declaration
+
+    @property
+    def name(self) -> str:
+        return self.encoder.name
+
+    @property
+    def model(self) -> str:
+        """Where a local model lies at this site stays out of the records."""
+        return Path(self.encoder.model).name if self.encoder.local else self.encoder.model
+
+    @property
+    def family(self) -> str:
+        return column_key(self.declared.family)
+
+    @property
+    def lineage(self) -> str:
+        return lineage(self.encoder)
+
+
+@dataclass(frozen=True)
+class Crossing:
+    vision: Member
+    language: Member
+
+    @property
+    def name(self) -> str:
+        return f"{self.vision.name}+{self.language.name}"
+
+    @property
+    def role(self) -> str:
+        """Only a crossing of two new families is evidence about new families."""
+        roles = self.vision.declared.role, self.language.declared.role
+        return next(role for role in (POSITIVE_CONTROL, DEVELOPMENT, NEW) if role in roles)
+
+
+@dataclass(frozen=True)
+class Panel:
+    vision: list[Member]
+    language: list[Member]
+
+    @property
+    def members(self) -> list[Member]:
+        return self.vision + self.language
+
+    @property
+    def crossings(self) -> list[Crossing]:
+        return [Crossing(*pair) for pair in product(self.vision, self.language)]
+
+
+def load_panel(path: Path, source: Source, root: Path) -> Panel:
+    declared = load_settings(path, PanelFile)
+    panel = Panel(
+        [Member("x", load_encoder(name, root), each) for name, each in declared.vision.items()],
+        [Member("y", load_encoder(name, root), each) for name, each in declared.language.items()],
+    )
+    used = {*map(_stem, PUBLISHED_MODELS), *(lineage(load_encoder(name, root)) for name in source.encoders.values())}
+    for heading, members in ("vision", panel.vision), ("language", panel.language):
+        if fault := next(_faults(heading, members, used), None):
+            raise UserError(f"{path}: {fault}")
+    return panel
+
+
+def lineage(encoder: Encoder) -> str:
+    """A model's name without its size, patch, resolution and case: `resnet` for resnet-50 and for resnet101."""
+    return encoder.model if encoder.local else _stem(encoder.model)
+
+
+def _stem(model: str) -> str:
+    first, *rest = re.split(r"[\W_]+", model.rpartition("/")[2].lower())
+    return "-".join([first.rstrip("0123456789"), *(word for word in rest if not SIZE_OR_VARIANT.fullmatch(word))])
+
+
+def _faults(heading: str, members: list[Member], used: set[str]) -> Iterator[str]:
+    for member in members:
+        name, model, declared = member.name, member.encoder.model, member.declared
+        if bool(member.encoder.image) != (member.side == "x"):
+            yield f"{name} is not a {heading} encoder; move it to the other list"
+        if PAIRED_MODEL.search(model.lower().replace("_", "-")) and not declared.paired:
+            yield f"{model} was trained on image-text pairs; give {name} `paired: true` and `role: {POSITIVE_CONTROL}`"
+        if declared.paired and declared.role != POSITIVE_CONTROL:
+            yield f"{name} was trained on paired data, so it is no evidence; give it `role: {POSITIVE_CONTROL}`"
+        if declared.role == NEW and member.lineage in used:
+            yield f"{name} is of a family that the overlap study uses, so it is not new; give it `role: {DEVELOPMENT}`"
+    for one, other in combinations(members, 2):
+        both = f"{one.name} and {other.name}"
+        if one.family == other.family:
+            if one.declared.role != other.declared.role:
+                yield f"{both} are of one family and have different roles; give them the same"
+        elif one.lineage == other.lineage or _training(one) == _training(other):
+            yield (
+                f"{both} differ in neither architecture nor objective, so they are sizes or poolings of one family; "
+                "give them the same `family`"
+            )
+    if (count := len({member.family for member in members if member.declared.role == NEW})) < LEAST_NEW_FAMILIES:
+        yield (
+            f"the study needs {LEAST_NEW_FAMILIES} new {heading} families, and the panel has {count}; "
+            "add an encoder of another architecture or training objective"
+        )
+
+
+def _training(member: Member) -> tuple[str, str, bool]:
+    return column_key(member.declared.architecture), column_key(member.declared.objective), member.declared.paired

@@ -1,0 +1,89 @@
+"""The study's plan, for `controlarm lock` and `controlarm amend`, and the standing that it gives a run."""
+
+from pathlib import Path
+from typing import Any
+
+from controlarm.errors import UserError
+from controlarm.families.design import Design, load_design
+from controlarm.families.layout import member_roles, negatives_path, rows_path
+from controlarm.families.panel import NEW, Member
+from controlarm.overlap.cleaned import cleaning_fields
+from controlarm.overlap.pairings import outcomes_revealed
+from controlarm.overlap.run import FIT_MODULE
+from controlarm.overlap.selection import Selection, read_selection
+from controlarm.provenance.code import code_files
+from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.site import project_root
+from controlarm.registry.lock import Registration, require_match
+from controlarm.registry.plan import Plan, Seen
+
+STUDY = "families"
+STAGES_BEFORE_LOCK = ("embed",)
+EVALUATION = {
+    "score": "mean image-to-text FOSCTTM of the clean queries against the whole gallery, over all fit seeds",
+    "aligned": "a fit whose score is below aligned_below",
+    "evidence": "the crossings of two new families; development encoders and positive controls are for reference",
+    "missing fits": "never dropped or replaced; a mean that needs one is incomplete",
+    "diagnostics": "ceiling, floor, CKA, mutual k-NN and component ablations select nothing",
+}
+
+
+def current_plan(study: Path) -> Plan:
+    design = load_design(study)
+    if design.profile.purpose != "confirmatory":
+        raise UserError(
+            f"the profile {design.profile_name} is not confirmatory; set `profile: confirmatory` in params.yaml"
+        )
+    data, members = study / "data", design.panel.members
+    selection = read_selection(data / "selection")
+    fields = {
+        "evaluation": EVALUATION,
+        "settings": design.profile.model_dump(exclude={"purpose"}),
+        "panel": {member.name: _frozen(member, data) for member in members},
+        "cleaning": cleaning_fields(selection),
+        "categories": sha256_file(data / "categories.json"),
+        "code": code_files(project_root(study), FIT_MODULE, "studies.families.stages.fit", f"{__package__}.analysis"),
+    }
+    new = frozenset(outcome_of(member, selection) for member in members if member.declared.role == NEW)
+    return Plan(STUDY, fields, new)
+
+
+def outcomes_seen(study: Path) -> list[Seen]:
+    return [
+        Seen(f"{seen.description}, which show its families' results whatever the seeds", seen.outcomes)
+        for seen in outcomes_revealed(study, STUDY)
+    ]
+
+
+def outcome_of(member: Member, selection: Selection) -> str:
+    """Families are chosen before any of their results is seen, so other seeds, settings or sizes give the same id."""
+    return sha256_json([STUDY, selection.row_identity_sha256, member.side, member.lineage])
+
+
+def registration_of(design: Design, study: Path) -> Registration | None:
+    """The matching registration of a confirmatory design, which must have one."""
+    if design.profile.purpose != "confirmatory":
+        return None
+    return require_match(study / "registration", current_plan(study))
+
+
+def standing_of(design: Design, study: Path) -> dict[str, Any]:
+    registration = registration_of(design, study)
+    standing = "confirmatory" if registration and not registration.changed_after_unblinding else "exploratory"
+    return {
+        "standing": standing,
+        "evidence": "synthetic" if design.source.synthetic else standing,
+        "registration": registration.summary() if registration else None,
+    }
+
+
+def _frozen(member: Member, data: Path) -> dict[str, Any]:
+    files: dict[str, Path] = {role: rows_path(data, member, role) for role in member_roles(member)}
+    if member.side == "y":
+        files["negatives"] = negatives_path(data, member)
+    encoder = member.encoder.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+    return {
+        **member.declared.model_dump(),
+        "encoder": encoder | {"model": member.model},
+        "sha256": {name: sha256_file(path) for name, path in files.items()},
+    }
