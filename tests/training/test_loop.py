@@ -89,10 +89,13 @@ def test_an_example_past_the_budget_is_refused():
         train(toy.run(batch_tokens=12), toy.Reverser, TRAINING, VALIDATION)
 
 
-def test_smoothing_changes_the_objective_and_not_the_monitored_loss():
-    logits, targets = torch.randn(9, 5), torch.arange(9) % 5
-    loss, reference = token_loss(logits, targets, 0.1), torch.nn.functional.cross_entropy
-    torch.testing.assert_close(loss.objective, reference(logits, targets, label_smoothing=0.1))
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_loss_and_gradient_equal_torchs_own_and_the_monitored_loss_is_unsmoothed(smoothing):
+    logits, targets = torch.linspace(0, 99, 45).sin().view(9, 5).requires_grad_(), torch.arange(9) % 5
+    loss, reference = token_loss(logits, targets, smoothing), torch.nn.functional.cross_entropy
+    expected = reference(logits, targets, label_smoothing=smoothing)
+    torch.testing.assert_close(loss.objective, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * value, logits) for value in (loss.objective, expected)))
     torch.testing.assert_close(loss.cross_entropy, reference(logits, targets, reduction="sum"))
 
 
