@@ -103,10 +103,10 @@ def main(scale: int) -> None:
     captions = list(dict.fromkeys(sentence["raw"] for image in pictured for sentence in image["sentences"]))
     images = list_images(sample / "val2014.zip")
     cases = [
-        ("mpnet", "paragraphs", paragraphs[: 128 * scale]),
-        ("mpnet", "captions", captions[: 512 * scale]),
+        ("mpnet", "paragraphs", paragraphs[: 96 * scale]),
+        ("mpnet", "captions", captions[: 384 * scale]),
         ("dinov2", "images", images[: 32 * scale]),
-        ("resnet-50", "images", images[: 96 * scale]),
+        ("resnet-50", "images", images[: 64 * scale]),
     ]
     print(f"{hardware()}, {torch.get_num_threads()} threads")
     header = [

@@ -98,6 +98,13 @@ def choose(pairs: pl.DataFrame, altered: int) -> float:
     return (closest + max(closest, reached)) / 2
 
 
+def ladder(pairs: pl.DataFrame, each: int) -> Iterator[list[object]]:
+    steps = [("phash", bits, PHASH_BITS - bits) for bits in (4, 6, 8, 10, 12)]
+    for name, threshold, least in steps + [("cosine", cosine, cosine) for cosine in (0.98, 0.97, 0.96, 0.95)]:
+        kinds = pairs.filter(pl.col("score") >= least, detector=name)["kind"]
+        yield [name, threshold, f"{kinds.count() / (each * len(ALTERED)):.1%}", kinds.null_count()]
+
+
 def results(pairs: pl.DataFrame, least: dict[str, float], kinds: list[str]) -> Iterator[list[object]]:
     matched = pairs.filter(pl.col("score") >= pl.col("detector").replace_strict(least))
     for name in *least, "any":
@@ -124,6 +131,7 @@ def main(chosen_on: int, scored_on: int) -> None:
         "phash": int(chosen["phash"]) + 1.0,
         "cosine": int(chosen["cosine"] * 1000 + 1) / 1000,
     }
+    print_table(["detector", "threshold", "recall of altered copies", "false matches"], ladder(pairs, chosen_on))
     print(f"Chosen on {len(first):,} images: phash {PHASH_BITS - least['phash']:.0f}, cosine {least['cosine']}")
 
     kinds = [*ALTERED] * scored_on + [*UNALTERED] * FEW

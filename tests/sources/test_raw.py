@@ -50,6 +50,14 @@ def test_images_follow_the_table_and_one_that_is_absent_unclear_or_changed_is_na
         raw_texts(source, "train_x")
 
 
+def test_adding_a_folder_again_notices_a_new_source_map(root):
+    folder = write_planted(root.parent / "data")
+    assert add_source(root, "mine", folder, False) == add_source(root, "mine", folder, False)
+    (folder / "source_map.csv").write_text("item_id,source_id\n0,y0\n")
+    with pytest.raises(UserError, match=r"does not pin .*source_map\.csv.*--replace"):
+        add_source(root, "mine", folder, False)
+
+
 def test_a_cache_without_a_known_hash_is_pinned_by_its_first_good_download(root, monkeypatch):
     monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     monkeypatch.delenv("CONTROLARM_MIRROR", raising=False)

@@ -86,8 +86,13 @@ def _check_pins(source: Source, folder: Path, encoders: Mapping[str, str]) -> No
         )
     # A site that only checks masks needs no embeddings and no images.
     optional = [*source.embeddings.values(), *(file for files in source.images.values() for file in files)]
+    optional += [file for files in source.annotations.values() for file in files]
     for file in *source.metadata.values(), *(file for file in optional if (folder / file.path).exists()):
         if not (folder / file.path).exists() or sha256_images(folder / file.path) != file.sha256:
             raise UserError(
                 f"the source {source.name} exists, and {folder / file.path} is not the file it pins; {remedy}"
             )
+    # A source map that is never read would make the data look cleaner than they are.
+    tables = find_files(folder)[0] if source.layout == "tables" else {}
+    if unpinned := [path for key, path in tables.items() if key not in source.metadata]:
+        raise UserError(f"the source {source.name} exists, and does not pin {unpinned[0]}; {remedy}")
