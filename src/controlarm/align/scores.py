@@ -1,6 +1,5 @@
 """The matrix of scores that an auction reads, in the host's memory."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from controlarm.arrays.products import Rounded, code_products, in_8_bits, inner_
 from controlarm.arrays.rows import Doubles, Floats
 from controlarm.arrays.threads import over_rows
 
-BLOCK_ROWS = 512
+BLOCK_ROWS = 256
 
 
 def full_scores(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any]) -> Scores:
@@ -25,11 +24,14 @@ def full_scores(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any]) ->
 def screened_scores(rows: torch.Tensor, columns: torch.Tensor, out: Floats) -> Scores:
     """Upper bounds from 8-bit products. The auction computes a score in full before it relies on it."""
     a, b = in_8_bits(rows), in_8_bits(columns)
-    space = np.empty(min(BLOCK_ROWS, len(rows)) * len(columns), np.int32)
-    for start in range(0, len(rows), BLOCK_ROWS):
-        block = a.take(slice(start, start + BLOCK_ROWS))
-        convert = partial(_upper_bounds, code_products(block, b, space), block, b, out[start:])
-        over_rows(convert, len(block.codes))
+
+    def fill(start: int, stop: int) -> None:
+        space = np.empty(BLOCK_ROWS * len(columns), np.int32)
+        for first in range(start, stop, BLOCK_ROWS):
+            block = a.take(slice(first, min(first + BLOCK_ROWS, stop)))
+            _upper_bounds(code_products(block, b, space), block, b, out[first:])
+
+    over_rows(fill, len(rows))
     return Scores(out, True, rows.numpy(), columns.numpy())
 
 
@@ -47,8 +49,8 @@ def asking_prices(matrix: NDArray[Any], profits: Floats | Doubles) -> Doubles:
 
 
 @vector_kernel
-def _upper_bounds(products: NDArray[np.int32], a: Rounded, b: Rounded, out: Floats, start: int, stop: int) -> None:
-    for i in range(start, stop):
+def _upper_bounds(products: NDArray[np.int32], a: Rounded, b: Rounded, out: Floats) -> None:
+    for i in range(len(products)):
         step, error, length, line, bounds = a.step[i], a.error[i], a.length[i], products[i], out[i]
         for j in range(len(line)):
             bounds[j] = np.float32(line[j]) * step * b.step[j] + error * b.length[j] + length * b.error[j]

@@ -1,6 +1,8 @@
 """Matrices of inner products: in full precision, or quickly in 8 bits with a proven bound on the error."""
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,18 +19,25 @@ _FAST_INT8 = _ONEDNN and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 _TINY = 2.0**-50  # keeps steps and bounds, and their products, clear of underflow
 
 
-def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    """a b' in the precision of the inputs, even where the caller has let PyTorch use less."""
-    backend = torch.backends.cuda.matmul if a.is_cuda else torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """Keep float32 products float32, whatever the caller has allowed PyTorch. Enter it before starting threads."""
+    backend: Any = torch.backends.cuda.matmul if device.type == "cuda" else torch.backends.mkldnn.matmul
     precision, backend.fp32_precision = backend.fp32_precision, "ieee"
     try:
-        with torch.autocast(a.device.type, enabled=False):
-            if _ONEDNN and a.is_cpu and a.dtype == torch.float32:
-                product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
-                return product
-            return a @ b.T
+        with torch.autocast(device.type, enabled=False):
+            yield
     finally:
         backend.fp32_precision = precision
+
+
+def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """a b' in the precision of the inputs."""
+    with full_precision(a.device):
+        if _ONEDNN and a.is_cpu and a.dtype == torch.float32:
+            product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
+            return product
+        return a @ b.T
 
 
 def worth_quantising(a: torch.Tensor, b: torch.Tensor) -> bool:

@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 
 from controlarm.arrays.kernels import vector_kernel
-from controlarm.arrays.products import Rounded, code_products, in_8_bits, in_32_bits, worth_quantising
+from controlarm.arrays.products import Rounded, code_products, full_precision, in_8_bits, in_32_bits, worth_quantising
 from controlarm.arrays.rows import Doubles, Indices
-from controlarm.arrays.threads import over_rows
+from controlarm.arrays.threads import in_threads, over_rows
 
-TILE_QUERIES, TILE_ITEMS = 1024, 4096  # a tile's products and rows fit in the last cache
+TILE_QUERIES, TILE_ITEMS = 1024, 2048  # so that a tile's products and rows stay in the cache
 FLOAT64_SCORES = 2**25  # at a time
 CLOSE, ABOVE = 1, 2  # verdicts on an item; 0 is below
 EIGHT_CLOSE = np.uint64(0x0101010101010101)
@@ -72,19 +72,24 @@ def _distinct(gallery: torch.Tensor) -> tuple[torch.Tensor, Indices]:
 def _screen(tally: Tally, left: Indices, queries: Rounded, gallery: Rounded, close_share: float) -> Indices:
     """Count for the queries in `left`. Returns those for which more than a share of some tile was too close to call."""
     tally.higher[:, left] = tally.equal[:, left] = tally.gave_up[left] = False
-    space = np.empty(TILE_QUERIES * TILE_ITEMS, np.int32)
 
-    def count(products: NDArray[Any], ids: Indices, block: Rounded, first: int, start: int, stop: int) -> None:
-        verdicts = np.zeros(TILE_ITEMS, np.uint8)
-        _count_tile(tally, products, ids, block, tile, first, most, verdicts, verdicts.view(np.uint64), start, stop)
+    def count(ids: Indices) -> None:
+        space, verdicts = np.empty(len(ids) * TILE_ITEMS, np.int32), np.empty(TILE_ITEMS, np.uint8)
+        block = queries.take(ids)
+        for first in range(0, len(gallery.codes), TILE_ITEMS):
+            tile = gallery.take(slice(first, first + TILE_ITEMS))
+            most = 8 + int(close_share * len(tile.codes)) * (3 if first else 1)  # giving up late wastes earlier tiles
+            verdicts[:] = 0
+            products = code_products(block, tile, space)
+            _count_tile(tally, products, ids, block, tile, first, most, verdicts, verdicts.view(np.uint64))
+            if not (going := ~tally.gave_up[ids]).any():
+                return
+            if not going.all():
+                ids, block = ids[going], block.take(going.nonzero()[0])
 
-    for first in range(0, len(gallery.codes), TILE_ITEMS):
-        tile, going = gallery.take(slice(first, first + TILE_ITEMS)), left[~tally.gave_up[left]]
-        most = 8 + int(close_share * len(tile.codes)) * (3 if first else 1)  # giving up late wastes the earlier tiles
-        for start in range(0, len(going), TILE_QUERIES):
-            ids = going[start : start + TILE_QUERIES]
-            block = queries.take(ids)
-            over_rows(partial(count, code_products(block, tile, space), ids, block, first), len(ids))
+    blocks = max(-(-len(left) // TILE_QUERIES), min(torch.get_num_threads(), len(left) // 64))
+    with full_precision(torch.device("cpu")):
+        in_threads(count, np.array_split(left, blocks))
     return left[tally.gave_up[left]]
 
 
@@ -136,12 +141,10 @@ def _count_tile(
     most_close: int,
     verdicts: NDArray[np.uint8],
     by_eights: NDArray[np.uint64],
-    start: int,
-    stop: int,
 ) -> None:
-    """Add one tile's items, which begin at gallery row `first`, to the counts of queries `ids[start:stop]`."""
+    """Add one tile's items, which begin at gallery row `first`, to the counts of the queries `ids`."""
     in_all, in_subset = tally.copies[0, first:], tally.copies[1, first:]
-    for i in range(start, stop):
+    for i in range(len(ids)):
         query, line = ids[i], products[i]
         _compare(line, block.step[i], block.error[i], block.length[i], tile, np.float32(tally.own[query]), verdicts)
         above = above_in_subset = close_calls = np.int32(0)
