@@ -67,10 +67,13 @@ def test_cached_decoding_equals_one_pass_as_rows_are_dropped_and_repeated():
         rows = rows[kept]
 
 
-@pytest.mark.parametrize(("inputs", "outputs", "biased"), [(96, 200, True), (200, 96, False)])
-def test_large_products_and_their_gradients_equal_torchs_own(inputs, outputs, biased):
-    shapes = [(5, 61, inputs), (outputs, inputs), *([(outputs,)] if biased else [])]
-    factors, gradient = [torch.randn(shape, requires_grad=True) for shape in shapes], torch.randn(5, 61, outputs)
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs", "biased"),
+    [(61, 96, 200, True), (61, 200, 96, False), (64, 96, 200, True), (1, 900, 990, True)],
+)
+def test_large_products_and_their_gradients_equal_torchs_own(rows, inputs, outputs, biased):
+    shapes = [(5, rows, inputs), (outputs, inputs), *([(outputs,)] if biased else [])]
+    factors, gradient = [torch.randn(shape, requires_grad=True) for shape in shapes], torch.randn(5, rows, outputs)
     results = [function(*factors) for function in (linear, torch.nn.functional.linear)]
     ours, theirs = ([result, *torch.autograd.grad(result, factors, gradient)] for result in results)
     torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=1e-4)

@@ -20,20 +20,38 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 class _Product(torch.autograd.Function):
+    """The faster library compiles and keeps code for each shape that it meets, which takes longer than the product.
+
+    Batches differ in their number of tokens, so it only ever sees round numbers of rows.
+    """
+
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
-        product = inner_products(x, weight)
+        missing = -len(x) % _row_step(len(x))
+        padded = torch.cat([x, x.new_zeros(missing, x.shape[1])]) if missing else x
+        product = inner_products(padded, weight).resize_(len(x), len(weight))
         return product if bias is None else product.add_(bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         x, weight = ctx.saved_tensors
-        gradient = gradient.contiguous()
+        gradient, cut = gradient.contiguous(), len(x) - len(x) % _row_step(len(x)) or len(x)
+        of_x = inner_products(gradient[:cut], weight.T)
         # The first factor gets copied and the second does not, so the narrower one goes first.
-        narrow_input = x.shape[1] < gradient.shape[1]
-        of_weight = inner_products(x.T, gradient.T).T if narrow_input else inner_products(gradient.T, x.T)
-        return inner_products(gradient, weight.T), of_weight, gradient.sum(dim=0) if ctx.needs_input_grad[2] else None
+        if x.shape[1] < gradient.shape[1]:
+            of_weight = inner_products(x[:cut].T, gradient[:cut].T).T
+        else:
+            of_weight = inner_products(gradient[:cut].T, x[:cut].T)
+        if cut < len(x):
+            of_x = torch.cat([of_x, gradient[cut:] @ weight])
+            of_weight.addmm_(gradient[cut:].T, x[cut:])
+        return of_x, of_weight, gradient.sum(dim=0) if ctx.needs_input_grad[2] else None
+
+
+def _row_step(rows: int) -> int:
+    """A power of two, at most a sixteenth of the rows unless they are few."""
+    return max(8, (1 << rows.bit_length()) // 32)
 
 
 class Linear(nn.Linear):
