@@ -101,10 +101,16 @@ stages:
       - metrics/schedule.json:  # an uncached output also stops DVC from restoring a failed run
           cache: false
 
+  ceiling:
+    desc: Score each encoder under a map that is given the pairs. It follows the fits, so it shows nothing early.
+    cmd: python ../../stages pretraining.ceiling
+    deps: [data/code/ceiling.json, data/selection, data/reference, data/texts, data/fits]
+    outs: [data/ceilings.json]
+
   analyse:
     desc: Score the fits, and separate their variance.
     cmd: python ../../stages pretraining.analyse
-    deps: [data/code/analyse.json, data/plan.json, data/selection, data/encoders, data/texts, data/fits]
+    deps: [data/code/analyse.json, data/plan.json, data/selection, data/encoders, data/texts, data/fits, data/ceilings.json]
     outs:
       - metrics/tables:
           cache: false

@@ -50,6 +50,7 @@ class Analysis:
 def analyse(data: Path) -> Analysis:
     plan, selection = read_record(data / "plan.json", FORMAT_VERSION), read_selection(data / "selection")
     profile, pairings = Profile.model_validate(plan["settings"]), load_pairings(data / "fits")
+    ceilings = read_record(data / "ceilings.json", FORMAT_VERSION)["foscttm"]
     trainings, gallery = {}, len(selection.queries["gallery"])
     fits: list[dict[str, Any]] = []
     encoders: list[dict[str, Any]] = []
@@ -66,7 +67,7 @@ def analyse(data: Path) -> Analysis:
         own = [fit["foscttm"] for fit in fits[-len(profile.fit_seeds) :]]
         encoders.append(
             levels
-            | {"foscttm": None if None in own else float(np.mean(own))}
+            | {"foscttm": None if None in own else float(np.mean(own)), "paired_ceiling": ceilings[member.name]}
             | {name: trainings[member][name] for name in ("parameters", "tokens", "flops_6nd", "best_validation_loss")}
             | tested["trained"]
             | {f"untrained_{name}": value for name, value in tested["untrained"].items()}

@@ -45,6 +45,7 @@ def draw_scores(analysis: Analysis) -> Figure:
     for place, encoder in enumerate(encoders.iter_rows(named=True)):
         scores = analysis.fits.filter(encoder=encoder["encoder"])["foscttm"].drop_nulls().to_numpy()
         axes.plot(scores, np.full(len(scores), place), "o", color=COLOURS[encoder["objective"]], alpha=0.6, mew=0)
+        axes.plot(encoder["paired_ceiling"], place, "D", color=MUTED, mfc="white", markersize=5)
         if encoder["foscttm"] is not None:
             axes.plot(encoder["foscttm"], place, "|", color=INK, markersize=12)
     axes.axvline(0.5, color=MUTED, linestyle="--", linewidth=0.8)

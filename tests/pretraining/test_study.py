@@ -1,0 +1,71 @@
+"""The whole study on a small world, through DVC."""
+
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+from controlarm.pretraining.analysis import analyse, analysis_files
+from controlarm.provenance.formats import write_json
+from controlarm.report.pretraining import pretraining_report
+from tests.study import new_study
+
+pytestmark = pytest.mark.slow
+FOLDER = "studies/pretraining"
+PROFILE = f"{FOLDER}/conf/profile/demo.yaml"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A registered run, and what the study said before it was registered."""
+    study = new_study(tmp_path_factory.mktemp("pretraining") / "study")
+    study.set("conf/source/demo.yaml", world={"images": 600, "texts": 900, "validation": 300})
+    study.set(f"{FOLDER}/conf/corpus/demo.yaml", scenes=1500)
+    study.set(PROFILE, purpose="confirmatory", pretraining_seeds=[1, 2], fit_seeds=[0, 1])
+    study.set(PROFILE, training={"steps": 60}, split={"held_out_sources": 200})
+    refusal = study.run("dvc", "repro", folder=FOLDER, ok=False)
+    assert "run `controlarm lock` first" in refusal and not (study.root / FOLDER / "data/encoders").exists()
+    study.run("controlarm", "lock", "--reason", "A test.", folder=FOLDER)
+    study.repro(folder=FOLDER)
+    return study
+
+
+def test_encoders_are_trained_and_align_better_than_chance(finished):
+    summary = finished.json(f"{FOLDER}/metrics/summary.json")
+    assert [summary[key] for key in ("status", "evidence", "encoders", "fits_ok")] == ["ok", "synthetic", 8, 16]
+    assert max(summary["foscttm"].values()) < 0.4 and sum(summary["variance_share"].values()) == pytest.approx(1)
+    encoders = pl.read_csv(finished.root / FOLDER / "metrics/tables/encoders.csv")
+    assert encoders["parameters"].n_unique() == encoders["tokens"].n_unique() == 1
+    assert encoders["best_validation_loss"].n_unique() == 8 and encoders["paired_ceiling"].max() < 0.3
+    assert finished.json(f"{FOLDER}/data/corpora/corpora.json")["left_out"]["validation_sources"] >= 20
+    assert not list(finished.root.glob(".controlarm/checkpoints/**/*.pt"))
+
+
+def test_each_effect_belongs_to_its_factor(finished):
+    fits, effects = (pl.read_csv(finished.root / FOLDER / f"metrics/tables/{name}.csv") for name in ("fits", "effects"))
+    expected = [
+        fits.filter(**{factor: second})["foscttm"].mean() - fits.filter(**{factor: first})["foscttm"].mean()
+        for factor, first, second in [("objective", "masked", "causal"), ("corpus", "a", "b")]
+    ]
+    assert effects["value"][:2].to_list() == pytest.approx(expected)
+
+
+def test_a_failed_fit_is_reported_and_leaves_the_variance_unseparated(finished, tmp_path):
+    data = shutil.copytree(finished.root / FOLDER / "data", tmp_path / "data")
+    index = finished.json(f"{FOLDER}/data/fits/index.json")
+    index["pairings"][3] |= {"error": "<out of memory>", "files": {}}
+    write_json(data / "fits/index.json", index)
+    analysis = analyse(data)
+    summary = json.loads(analysis_files(analysis)["metrics/summary.json"])
+    assert (summary["status"], summary["fits_failed"]) == ("failed", 1) and "variance_share" not in summary
+    assert "&lt;out of memory&gt;" in pretraining_report(analysis, data)
+
+
+def test_new_fit_seeds_of_seen_encoders_are_exploratory_and_train_nothing(finished):
+    stored = set(finished.root.glob(".controlarm/pretraining/*/weights.safetensors"))
+    finished.set(PROFILE, fit_seeds=[5, 6])
+    finished.run("controlarm", "amend", "--reason", "Other seeds.", folder=FOLDER)
+    assert finished.repro("train", folder=FOLDER) == {"plan", "train"}
+    assert finished.json(f"{FOLDER}/data/plan.json")["standing"] == "exploratory"
+    assert set(finished.root.glob(".controlarm/pretraining/*/weights.safetensors")) == stored and len(stored) == 8
