@@ -1,7 +1,9 @@
+import io
+
 import numpy as np
 import pytest
 import transformers
-from PIL import Image
+from PIL import Image, ImageOps
 
 from controlarm.embeddings.encoders import load_encoder
 from controlarm.embeddings.pictures import decode, square
@@ -31,6 +33,14 @@ def test_each_kind_of_file_gives_the_picture_that_a_viewer_shows():
     for name, (content, expected, tolerance) in cases.items():
         difference = np.asarray(decode(content), int) - np.asarray(expected.convert("RGB"))
         assert np.abs(difference).max() <= tolerance, name
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation_is_turned_as_pillow_turns_it(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    content = saved(picture(0), "JPEG", exif=exif)
+    np.testing.assert_array_equal(decode(content), ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
 
 
 @pytest.mark.parametrize("size", [(640, 427), (333, 500), (100, 90)])

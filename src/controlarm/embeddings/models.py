@@ -39,8 +39,10 @@ class Model:
     def _pooled(self, present: torch.Tensor | None, **inputs: torch.Tensor) -> Floats:
         try:
             output = self.network(**inputs)
-        except (TypeError, ValueError, IndexError) as error:
-            raise self._misfit(f"does not take this input ({error})") from error
+        except torch.OutOfMemoryError as error:
+            raise UserError(f"{self.device} has too little free memory; free it, or set CONTROLARM_DEVICE") from error
+        except (TypeError, ValueError, IndexError, RuntimeError) as error:
+            raise self._misfit(f"does not take this input ({' '.join(str(error).split())[:300]})") from error
         if self.encoder.pooling == "pooler":
             if getattr(output, "pooler_output", None) is None:
                 raise self._misfit("has no pooler")

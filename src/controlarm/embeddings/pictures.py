@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from controlarm.embeddings.encoders import ImageInput
 from controlarm.embeddings.image_files import ImageFile
@@ -20,15 +20,22 @@ Result = TypeVar("Result")
 
 # Pillow would otherwise try every format that it knows, some of them through outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
-UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 MOST_LISTED = 200
+TURN_OF_ORIENTATION = dict(
+    enumerate(
+        ["FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_270", "TRANSVERSE", "ROTATE_90"], 2
+    )
+)
 
 
 def decode(content: bytes) -> Image.Image:
     """The first frame, upright, in 8-bit RGB, with what is transparent laid over white."""
     picture: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
     picture.load()
-    ImageOps.exif_transpose(picture, in_place=True)
+    # Not ImageOps.exif_transpose: it writes the other tags back, and fails on a camera's malformed ones.
+    if turn := TURN_OF_ORIENTATION.get(picture.getexif().get(ExifTags.Base.Orientation, 1)):
+        picture = picture.transpose(Image.Transpose[turn])
     if picture.mode in ("I", "F"):
         raise ValueError("32 bits a channel, so no fixed white")
     if picture.mode.startswith("I;16"):  # `convert` would clip these values, not scale them
