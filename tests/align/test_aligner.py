@@ -51,6 +51,18 @@ def test_a_shared_side_changes_no_byte():
     assert len(side.centers) == 2
 
 
+def test_threads_repeat_their_bytes_and_are_given_back():
+    x, y, *_ = world(1300, 1200, 130, 130, noise=1)
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        first, second = (WassersteinProcrustes(6, 3, 1100, 2).fit(x, y).alignment.map for _ in range(2))
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
+    assert first.tobytes() == second.tobytes()
+
+
 def test_draws_of_x_do_not_depend_on_y(monkeypatch):
     from controlarm.align import aligner
 

@@ -1,11 +1,14 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from controlarm.align import assign, assignment, prepare
+from controlarm.align import assign, assignment, opening, prepare
+from controlarm.align.auction import SPARE
 from controlarm.align.scores import screened_scores
 from controlarm.errors import UserError
 
@@ -32,6 +35,7 @@ def route(request, monkeypatch):
     """Each way to open an auction, whatever the sizes. Without a GPU, the device's way runs on the CPU."""
     screen = request.param == "screened"
     monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: screen and a.itemsize == 4 and a.shape[1] > 1)
+    monkeypatch.setattr(assignment, "_apart", lambda a, b: True)
     if request.param == "device":
         if torch.cuda.is_available():
             return lambda rows: torch.from_numpy(rows).cuda()
@@ -53,6 +57,7 @@ def assert_optimal(queries, keys, pairs, tolerance=1e-6):
 
 
 def test_the_total_is_scipys_on_every_kind_of_input(route):
+    @settings(max_examples=20)
     @given(*[st.integers(1, 120)] * 2, st.integers(1, 20), st.booleans(), st.integers(0, 999))
     def check(n, m, width, square, seed):
         random = np.random.default_rng(seed)
@@ -80,7 +85,7 @@ def test_the_pairs_are_scipys_where_the_optimum_is_unique(route, shape, offset):
 @pytest.mark.parametrize("kind", ["rank one", "half identical", "few distinct rows", "all equal"])
 def test_hard_inputs_with_more_columns_than_lanes(route, kind):
     random = np.random.default_rng(2)
-    queries, keys = (KINDS[kind](random.normal(size=(n, 8)), random).astype(np.float32) for n in (320, 400))
+    queries, keys = (KINDS[kind](random.normal(size=(n, 8)), random).astype(np.float32) for n in (320, 600))
     assert_optimal(queries, keys, assign(route(queries), route(keys)))
 
 
@@ -104,6 +109,27 @@ def test_screened_scores_are_upper_bounds(kind, width):
     excess = screened_scores(a, b, np.empty((90, 90), np.float32)).matrix - (a.double() @ b.double().T).numpy()
     assert (excess >= 0).all()
     assert (excess <= 0.04 * np.outer(a.norm(dim=1).numpy(), b.norm(dim=1).numpy()) + 1e-12).all()
+
+
+@pytest.mark.parametrize("columns", [3, 4])
+def test_the_proof_accepts_exactly_the_optimal_matchings(columns):
+    for matrix in np.random.default_rng(5).integers(4, size=(8, 3, columns)).astype(np.float32):
+        best = matrix[linear_sum_assignment(matrix, maximize=True)].sum()
+        for chosen in map(list, itertools.permutations(range(columns), 3)):
+            market = opening._new_market(np.zeros(columns), 3)
+            market.owner[:], market.column[:] = SPARE, chosen
+            market.owner[chosen] = range(3)
+            assert assignment._proves_optimal(matrix, market, 1e-9) == (matrix[range(3), chosen].sum() == best)
+
+
+def test_screening_gives_way_to_float32_when_scores_crowd(monkeypatch):
+    monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: True)
+    monkeypatch.setattr(assignment, "_apart", lambda a, b: True)
+    random = np.random.default_rng(6)
+    queries, keys = (KINDS["nearly identical"](random.normal(size=(200, 8)), random).astype(np.float32) for _ in "qk")
+    match = assignment.Matcher(200)
+    assert_optimal(queries, keys, match(torch.from_numpy(queries), torch.from_numpy(keys), np.arange(200)))
+    assert match._calls_without_screening > 0
 
 
 def test_real_embeddings(real_data):

@@ -20,16 +20,17 @@ MAX_SCORES = 2**32
 # These set the time taken, never the optimum.
 STEP_RATIO = 5
 BIDS_PER_ROW = 24  # between two looks at how the auction is going
-PROOF_PASSES = 12
-RIVALS_PER_ROW = 8
+PROOF_PASSES = 12  # over the matrix: about the cost of one more round of bids on tied scores
+RIVALS_PER_ROW = 8  # within the blur of eight bits, beyond which screening does not pay
+BLUR = 0.017  # the bound on an 8-bit product of unit rows, for embeddings
 RESCORES_PER_ROW = 48  # beyond which the whole float32 matrix is cheaper
 
 
 def assign(queries: Rows, keys: Rows) -> tuple[Indices, Indices]:
     """The min(n, m) pairs `(rows[i], columns[i])` with the largest total inner product, in ascending row order.
 
-    Scores are float64 for float64 or integer input, and float32 otherwise. No other matching's total is larger by
-    more than the rounding of one float32 score. It runs on the device of its inputs.
+    Scores are float64 for float64 or integer input, and float32 otherwise. On those scores, no other matching's
+    total is larger by more than the rounding of one float32 score. It runs on the device of its inputs.
     """
     queries, keys = comparable_rows(queries, "queries", keys, "keys")
     # Shifting one side adds a constant to each row of the other, which changes no choice if all of those are matched.
@@ -79,7 +80,7 @@ class Matcher:
             opening = open_on_host(full_scores(rows, columns, matrix), guess)
         if _run_auction(opening):
             return opening.market
-        self._calls_without_screening = 10
+        self._calls_without_screening = 10  # the next problems will be much like this one
         opening = open_on_host(full_scores(rows, columns, matrix), guess)
         _run_auction(opening)
         return opening.market
@@ -154,7 +155,7 @@ def _apart(rows: torch.Tensor, columns: torch.Tensor) -> bool:
     """Whether few columns come closer to a row's best score than eight bits resolve, judging by a sample of rows."""
     rows = sample(rows)
     scores = inner_products(rows, columns)
-    blur = 0.017 * rows.norm(dim=1, keepdim=True) * sample(columns).norm(dim=1).mean()
+    blur = BLUR * rows.norm(dim=1, keepdim=True) * sample(columns).norm(dim=1).mean()
     return int((scores >= scores.amax(dim=1, keepdim=True) - blur).sum()) <= RIVALS_PER_ROW * len(rows)
 
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from controlarm.arrays.kernels import kernel, vector_kernel
 from controlarm.arrays.rows import Doubles, Indices
 
-SHORTLIST = 32
-LANES = 288  # whole vectors, but no power of two, whose strides would collide in the cache
+SHORTLIST = 64
+LANES = 544  # whole vectors, but no power of two, whose strides would collide in the cache
 FREE, SPARE = -1, -2  # owners of a column that waits for a row, and of one of the m - n that are left over
 
 
@@ -73,9 +73,9 @@ def _cutoff(maxima: Doubles) -> float:
         middle, reaching = (low + high) / 2, 0
         for lane in range(len(maxima)):
             reaching += maxima[lane] >= middle
-        if reaching < SHORTLIST - 8:
+        if reaching < SHORTLIST - 16:
             high = middle
-        elif reaching > SHORTLIST - 3:
+        elif reaching > SHORTLIST - 6:
             low = middle
         else:
             return float(middle)

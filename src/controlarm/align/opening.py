@@ -15,7 +15,7 @@ from controlarm.arrays.rows import Doubles
 from controlarm.arrays.threads import over_rows
 
 # Shares of the spread of a row's scores.
-COLD_STEP, WARM_STEP, SINKHORN_STEP = 1 / 24, 1 / 96, 1 / 256
+COLD_STEP, WARM_STEP, SINKHORN_STEP = 1 / 24, 1 / 192, 1 / 256
 COLD_TEMPERATURES, WARM_TEMPERATURES = (1 / 8, 1 / 24, 1 / 64, 1 / 160), (1 / 24, 1 / 80)
 
 

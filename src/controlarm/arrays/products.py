@@ -22,7 +22,8 @@ _TINY = 2.0**-50  # keeps steps and bounds, and their products, clear of underfl
 @contextmanager
 def full_precision(device: torch.device) -> Iterator[None]:
     """Keep float32 products float32, whatever the caller has allowed PyTorch. Enter it before starting threads."""
-    backend: Any = torch.backends.cuda.matmul if device.type == "cuda" else torch.backends.mkldnn.matmul
+    library: Any = torch.backends.cuda if device.type == "cuda" else torch.backends.mkldnn
+    backend = library.matmul
     precision, backend.fp32_precision = backend.fp32_precision, "ieee"
     try:
         with torch.autocast(device.type, enabled=False):
@@ -84,7 +85,7 @@ def code_products(a: Rounded, b: Rounded, space: NDArray[np.int32]) -> NDArray[A
     if left.is_floating_point():
         return inner_products(left, right).numpy()
     out = space[: len(left) * len(right)].reshape(len(left), len(right))
-    torch._int_mm(left, right.T, out=torch.from_numpy(out))
+    torch._int_mm(left, right.T, out=torch.from_numpy(out))  # wrong at width 1, which `worth_quantising` excludes
     return out
 
 
