@@ -90,7 +90,7 @@ def read_pool(file: Path) -> pl.DataFrame:
         raise UserError(f"{file} has no row with both a source and a text; fill in both columns")
     if "corpus" not in texts:
         return texts
-    labels = texts["corpus"].fill_null("").str.to_lowercase()
+    labels = texts["corpus"].fill_null("").str.normalize("NFKC").str.to_lowercase()
     if len(named := labels.unique().sort()) != 2 or "" in named:
         raise UserError(f"{file}: the column corpus holds {shown(named)}; give each row one of two names, or drop it")
     return texts.with_columns(corpus=(labels == named[1]).cast(pl.Int64))
