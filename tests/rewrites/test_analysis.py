@@ -112,8 +112,8 @@ def test_contamination_is_found_across_lines_and_batches(tmp_path, monkeypatch):
 
 
 def test_spend_is_summed_by_currency(tmp_path):
-    (tmp_path / "a.csv").write_text("job,cost,currency\na,0.1,usd\nb,0.2,USD\nc,€3,\nTotal,3.3,\n", "utf-8")
-    assert spend_table({"api": [tmp_path / "a.csv"]}).rows() == [("api", "USD", 2, 0.3), ("api", "€", 1, 3)]
+    (tmp_path / "a.csv").write_text('job,cost,currency\na,0.1,usd\nb,0.2,USD\nc,"€1,003.0",\nTotal,3.3,\n', "utf-8")
+    assert spend_table({"api": [tmp_path / "a.csv"]}).rows() == [("api", "USD", 2, 0.3), ("api", "€", 1, 1003)]
     (tmp_path / "a.csv").write_text('cost\n"1,234"\n')
     with pytest.raises(UserError, match="'1,234' as a cost"):
         spend_table({"api": [tmp_path / "a.csv"]})

@@ -73,7 +73,7 @@ def test_raters_who_recognise_b0_do_not_break_the_model(design):
 
 def test_ratings_are_read_back_by_code(design, tmp_path):
     first, second, third = design["code"][:3]
-    (tmp_path / "a.csv").write_text(f"{HEADER}{second.lower()},5.0,,1,2,Yes\n{first},1,2,3,4,\n{third},,,,,\n")
+    (tmp_path / "a.csv").write_text(f"{HEADER}{second.lower()},5.0,n/a,1,2,Yes\n{first},1,2,3,4,\n{third},,,,,\n")
     found = read_ratings([tmp_path / "a.csv"] * 2, design).select("code", *SCALES, "changed_number")
     assert found.rows() == [(first, 1, 2, 3, 4, False), (second, 5, None, 1, 2, True)]
 

@@ -30,7 +30,9 @@ def _read(path: Path) -> pl.DataFrame:
     if "job" in table.columns:  # a spreadsheet's own sum would count everything twice
         table = table.filter(~pl.col("job").fill_null("").str.contains(r"(?i)^((grand |sub)?total|sum):?$"))
     written = table["cost"].fill_null("")
-    costs = written.str.strip_chars(SYMBOLS + " \u00a0").cast(pl.Float64, strict=False)
+    plain = written.str.strip_chars(SYMBOLS + " \u00a0")
+    grouped = plain.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+\.\d+$")  # without the point, 1,234 could be either
+    costs = plain.str.replace_all(",", "").zip_with(grouped, plain).cast(pl.Float64, strict=False)
     if len(unread := written.filter(~costs.is_finite().fill_null(False))):
         raise UserError(
             f"{path} has {shown(unread)} as a cost; write each like 1234.56, with a point and no separators"

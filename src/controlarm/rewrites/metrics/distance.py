@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from controlarm.arrays.kernels import kernel
@@ -12,7 +14,7 @@ from controlarm.stats.arrays import Floats
 from controlarm.stats.bootstrap import cluster_weights
 
 QUANTILES = np.linspace(0, 1, 201)
-LANES = 16  # replicates whose counts fill one cache line
+LANES = 128  # replicates counted side by side, in vector registers
 
 Counts = NDArray[np.int32]
 
@@ -43,49 +45,63 @@ def bootstrap_distances(
     order = np.argsort(values, axis=2)
     values = np.ascontiguousarray(np.take_along_axis(values, order, axis=2))
     owners = np.ascontiguousarray(cluster_of[order], np.int32)
-    running, quantiles = (
-        np.empty((len(reference), LANES), np.int32),
-        np.empty((len(samples) + 1, LANES, len(QUANTILES))),
-    )
-    stride, blocks = max(math.isqrt(len(reference) // len(QUANTILES)), 1), []
-    for weights in cluster_weights(len(labels), replicates, seed):
-        for start in range(0, len(weights), LANES):
-            block = weights[start : start + LANES]
-            lanes = np.ones((len(labels), LANES), np.int32)
-            lanes[:, : len(block)] = block.T
-            total = np.zeros((len(samples), LANES))
-            for feature in range(len(scale)):
-                for sample, into in enumerate(quantiles):
-                    _weighted_quantiles(values[feature, sample], owners[feature, sample], lanes, stride, running, into)
-                total += np.abs(quantiles[1:] - quantiles[0]).mean(axis=2)
-            blocks.append(total.T[: len(block)] / len(scale))
-    return np.concatenate(blocks)
+    stride = max(math.isqrt(len(reference) // len(QUANTILES)), 1)
+
+    def distances(weights: Floats) -> Floats:
+        lanes = np.ascontiguousarray(weights.T, np.uint8)  # a document is drawn once on average, and never 256 times
+        running = np.empty((-(-len(reference) // stride) + 1, len(weights)), np.int32)
+        quantiles = np.empty((len(samples) + 1, len(QUANTILES), len(weights)))
+        total = np.zeros((len(samples), len(weights)))
+        for feature in range(len(scale)):
+            for sample, into in enumerate(quantiles):
+                _count_copies(owners[feature, sample], lanes, stride, running)
+                _read_quantiles(values[feature, sample], owners[feature, sample], lanes, stride, running, into)
+            total += np.abs(quantiles[1:] - quantiles[0]).mean(axis=1)
+        return total.T / len(scale)
+
+    parts: list[Floats] = []
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        for weights in cluster_weights(len(labels), replicates, seed):
+            parts += pool.map(distances, np.array_split(weights, -(-len(weights) // LANES)))
+    return np.concatenate(parts)
 
 
 @kernel
-def _weighted_quantiles(
-    values: Floats, owners: Counts, weights: Counts, stride: int, running: Counts, into: Floats
-) -> None:
-    """For each lane, evenly spaced quantiles of the sorted `values`, each repeated `weights[its owner, lane]` times.
+def _count_copies(owners: Counts, weights: NDArray[np.uint8], stride: int, running: Counts) -> None:
+    """Item i occurs `weights[owners[i], lane]` times. `running[b, lane]` counts the copies before item b * stride."""
+    for lane in range(weights.shape[1]):
+        running[0, lane] = 0
+    for block in range(1, len(running)):
+        before, counts = running[block - 1], running[block]
+        for lane in range(len(counts)):
+            counts[lane] = before[lane]
+        for item in range((block - 1) * stride, min(block * stride, len(owners))):
+            own = weights[owners[item]]
+            for lane in range(len(counts)):
+                counts[lane] += own[lane]
 
-    `running[i]` counts the copies up to value i, so copy k is the first value whose count exceeds k.
-    """
-    last, steps = len(values) - 1, into.shape[1] - 1
-    for lane in range(LANES):
-        running[0, lane] = weights[owners[0], lane]
-    for item in range(1, last + 1):
-        before, own, after = running[item - 1], weights[owners[item]], running[item]
-        for lane in range(LANES):
-            after[lane] = before[lane] + own[lane]
-    for lane in range(LANES):
-        item, top = 0, running[last, lane] - 1
-        for step in range(steps + 1):
-            copy, rest = divmod(top * step, steps)
-            while stride > 1 and item + stride <= last and running[item + stride, lane] <= copy:
-                item += stride
-            while running[item, lane] <= copy:
+
+@kernel
+def _read_quantiles(
+    values: Floats, owners: Counts, weights: NDArray[np.uint8], stride: int, running: Counts, into: Floats
+) -> None:
+    """Evenly spaced quantiles of the sorted values' copies, interpolated as by NumPy."""
+    steps = len(into) - 1
+    for step in range(steps + 1):
+        block = min(step * (len(running) - 1) // steps, len(running) - 2)  # the lanes' quantiles lie near each other
+        for lane in range(weights.shape[1]):
+            place = (running[-1, lane] - 1) * step / steps
+            copy = int(place)
+            while running[block, lane] > copy:
+                block -= 1
+            while running[block + 1, lane] <= copy:
+                block += 1
+            item, seen = block * stride - 1, running[block, lane]
+            while seen <= copy:
                 item += 1
-            following = item
-            while rest and running[following, lane] <= copy + 1:
-                following += 1
-            into[lane, step] = values[item] + (values[following] - values[item]) * (rest / steps)
+                seen += weights[owners[item], lane]
+            below = values[item]
+            while place > copy and seen <= copy + 1:
+                item += 1
+                seen += weights[owners[item], lane]
+            into[step, lane] = below + (values[item] - below) * (place - copy)

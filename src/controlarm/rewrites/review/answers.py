@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.errors import UserError
+from controlarm.rewrites.corpus.read import NOT_GIVEN
 from controlarm.rewrites.review.design import FLAGS, SCALES
 from controlarm.tables.header import shown
 from controlarm.tables.read import read_table
@@ -20,6 +21,7 @@ def read_ratings(files: Sequence[Path], design: pl.DataFrame) -> pl.DataFrame:
     sheets = []
     for path in files:
         sheet = _read_sheet(path, design, SCALES, tuple(FLAGS))
+        sheet = sheet.with_columns(pl.when(~pl.col(name).str.contains(NOT_GIVEN)).then(name) for name in SCALES)
         for scale in SCALES:
             _refuse(path, sheet, scale, ~pl.col(scale).str.contains(r"^[1-5]([.,]0+)?$"), "a whole number from 1 to 5")
         for flag in FLAGS:
