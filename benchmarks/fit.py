@@ -60,6 +60,7 @@ def main(samples: int) -> None:
             [partial(lambda a, b: torch.linalg.svd((a @ weights).T @ b), *pair) for pair in aligner.refinement],
         ),
     }
+    published.sklearn_kmeans(batches[0][:100], 2, random)  # imports
     totals = []
 
     def extrapolate(name: str) -> list[object]:
