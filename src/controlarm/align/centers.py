@@ -11,7 +11,7 @@ from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 
 # On real centres many short searches beat a few long ones.
-STARTS = 400
+STARTS = 450
 STEPS_PER_CENTER = 5
 
 _NEVER = np.float32(-1e30)
@@ -41,7 +41,7 @@ def tabu_match(a: Doubles, b: Doubles, random: np.random.Generator) -> Indices:
     if size < 3 or not (a.any() and b.any()):
         return np.arange(size)  # every order is as good
     orders = random.permuted(np.tile(np.arange(size), (STARTS, 1)), axis=1)
-    tenures = random.integers(size // 4 + 1, size + 1, size=(STARTS, STEPS_PER_CENTER * size), dtype=np.int32)
+    tenures = random.integers(size - size // 6, 2 * size, size=(STARTS, STEPS_PER_CENTER * size), dtype=np.int32)
     _search(_geometry(a), _geometry(b), orders, tenures, _new_walk(size))
     best: Indices = orders[(a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2)).argmax()]
     return best
