@@ -112,6 +112,7 @@ stages:
     deps:
       - data/code/plan.json
       - data/code/analyse.json
+      - data/code/embeddings.json
       - data/fits
       - registration
       - conf/source/${source}.yaml
@@ -144,7 +145,7 @@ stages:
   record:
     desc: Under `dvc exp run`, keep the revision. Under `dvc repro`, exit non-zero if a fit failed.
     cmd: python -m stages.record
-    deps: [data/code/record.json, metrics/summary.json, metrics/schedule.json, plots/report.html]
+    deps: [data/code/record.json, data/code, metrics/summary.json, metrics/schedule.json, plots/report.html]
     params: [revision, source, profile]
 
 plots:

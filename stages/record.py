@@ -1,6 +1,7 @@
 """Under `dvc exp run`, keep the revision. Under `dvc repro`, exit non-zero if a fit failed."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -8,7 +9,7 @@ import click
 from controlarm.cli.command import PlainErrors
 from controlarm.errors import UserError
 from controlarm.provenance.manifest import now
-from controlarm.registry.revisions import SCHEDULE, describe, keep, read_workspace
+from controlarm.registry.revisions import ID_VARIABLE, SCHEDULE, describe, keep, read_workspace
 
 
 @click.command(cls=PlainErrors)
@@ -16,7 +17,7 @@ def main() -> None:
     name, baseline = os.environ.get("DVC_EXP_NAME", ""), os.environ.get("DVC_EXP_BASELINE_REV", "")
     revision = describe(name, baseline, now(), read_workspace(Path()))
     if name:
-        keep(Path(), revision)
+        keep(Path(), replace(revision, id=os.environ.get(ID_VARIABLE, revision.id)))
     elif revision.failures:
         first = revision.failures[0]
         raise UserError(

@@ -56,3 +56,9 @@ def test_a_misspelt_setting_is_named_with_its_likely_spelling():
     values["aligner"]["solver"] = "published"
     with pytest.raises(UserError, match=r"aligner\.solver is not a setting \(did you mean solvers\?\)"):
         parse_settings(values, Profile, "pilot.yaml")
+
+
+def test_only_a_pilot_may_cap_its_training_rows():
+    values = load_profile("pilot", REPOSITORY).model_dump() | {"purpose": "exploratory"}
+    with pytest.raises(UserError, match=r"caps\.train"):
+        parse_settings(values, Profile, "copy.yaml")

@@ -1,5 +1,9 @@
+import shutil
+
 import pytest
 import yaml
+
+from tests.study import Study
 
 pytestmark = pytest.mark.slow
 
@@ -7,7 +11,7 @@ PROFILE = "conf/profile/confirmatory.yaml"
 LOCK = "controlarm", "lock", "--accept-margin", "0.02", "--reason", "the smallest change that matters"
 
 
-def test_from_the_lock_to_an_amendment_after_unblinding(study):
+def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     smoke = yaml.safe_load((study.root / "conf/profile/smoke.yaml").read_text())
     study.set(PROFILE, aligner=smoke["aligner"], fit_seeds=[0, 1, 2])
     study.set("params.yaml", profile="confirmatory")
@@ -23,16 +27,26 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study):
     assert "5 stored fits of smoke on demo" in (study.root / "registration/REGISTRATION.md").read_text()
 
     study.edit("src/controlarm/report/figures.py", "\n\n", "\n\n# a fix to a plot\n")
+    study.edit("src/controlarm/analysis/files.py", "Known overlap in each mask.", "A better caption.")
     assert "FOSCTTM" not in study.run("dvc", "repro").upper()
     assert study.json("data/plan.json")["standing"] == "confirmatory"
 
+    # A clone has the results and none of the stored fits, and DVC deletes the last run's record before it refuses.
+    study.commit()
+    study.run("git", "clone", ".", tmp_path / "clone")
+    clone = Study(tmp_path / "clone")
+    shutil.copytree(study.root / ".dvc/cache", clone.root / ".dvc/cache")
+    clone.set(PROFILE, aligner={"iterations": 3})
+    assert "iterations: 2 -> 3" in clone.run("dvc", "repro", ok=False)
+    assert "now exploratory" in clone.run("controlarm", "amend", "--reason", "after a look")
+
     study.set(PROFILE, sensitivity=["length_matched"])
-    assert "sensitivity" in study.run("dvc", "repro", ok=False)
     study.run("controlarm", "amend", "--reason", "a referee asked")
     study.repro()
     plan = study.json("data/plan.json")
     assert plan["standing"] == "confirmatory"
     assert plan["exploratory_contrasts"] == ["delta_pairing_length_matched", "delta_validation_length_matched"]
+    assert "Rp-length (exploratory)" in (study.root / "metrics/tables/arms.csv").read_text()
 
     study.edit("src/controlarm/stats/paired.py", "\n\n", "\n\n# another test\n")
     assert "stats/paired.py" in study.run("dvc", "repro", ok=False)

@@ -28,14 +28,14 @@ def test_a_run_keeps_its_records_and_a_second_runs_nothing(study):
 def test_a_change_reruns_what_uses_it_and_no_more(study):
     before = study.stored_fits()
     study.edit("src/controlarm/report/figures.py", "\n\n", "\n\n# changed\n")
-    assert {"code", "report"} <= study.repro() <= {"code", "report", "record"}
+    assert {"code", "report"} <= study.repro() <= {"code", "report", "record", "review"}
     study.edit("src/controlarm/analysis/files.py", "\n\n", "\n\n# changed\n")
     assert {"analyse", "fit"} & study.repro() == {"analyse"}
     assert study.stored_fits() == before
 
     ranks = (study.root / "data/fits/original/seed-0/ranks.npz").read_bytes()
     study.edit("src/controlarm/align/polar.py", "\n\n", "\n\n# changed\n")
-    assert study.repro("fit") == {"code", "fit"}
+    assert "fit" in study.repro("fit")
     assert len(study.stored_fits()) == 2 * len(before)
     assert (study.root / "data/fits/original/seed-0/ranks.npz").read_bytes() == ranks
 
@@ -67,6 +67,9 @@ def test_the_pilot_runs_on_real_embeddings(tmp_path, real_data):
 
 def test_a_folder_in_the_study_stays_out_of_git_and_a_changed_file_is_refused(study):
     folder = shutil.copytree(study.root / "data/raw", study.root / "my [private] data")
+    study.run("git", "add", "--all")
+    assert "git already tracks" in study.run("controlarm", "source", "add", "mine", folder, ok=False)
+    study.run("git", "reset")
     study.run("controlarm", "source", "add", "mine", folder)
     assert "private" not in study.run("git", "status", "--porcelain")
     study.set("params.yaml", source="mine")

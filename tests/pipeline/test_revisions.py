@@ -92,4 +92,9 @@ def test_an_experiment_that_ran_no_stage_or_ran_in_a_copy_is_listed(study, tmp_p
     before = study.stored_fits()
     study.run("dvc", "exp", "run", "--temp", "--name", "copy", "-S", "conf/profile/smoke.yaml:fit_seeds=[0,1]")
     assert len(study.stored_fits()) == len(before) + 5
-    assert {name: each["summary"]["fits_ok"] for name, each in revisions(study).items()} == {"same": 5, "copy": 10}
+    study.run("dvc", "exp", "run", "--name", "part", "-S", "conf/profile/smoke.yaml:aligner.iterations=9", "code")
+    found = {name: (each["status"], each["summary"].get("fits_ok")) for name, each in revisions(study).items()}
+    assert found == {"same": ("ok", 5), "copy": ("ok", 10), "part": ("partial", None)}
+    header = next(line for line in study.run("controlarm", "revisions", "--table").splitlines() if "Experiment" in line)
+    assert "foscttm.Rp" in header
+    assert len(header.split()) < 15

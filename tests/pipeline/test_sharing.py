@@ -98,6 +98,8 @@ def test_private_data_leave_only_when_the_user_says_so(sites, bucket, tmp_path):
 def test_verify_recomputes_the_reported_numbers(study):
     assert "summary.json: recomputed" in study.run("controlarm", "verify")
     study.edit("metrics/summary.json", "0.", "0.0")
-    assert "summary.json is not what the stored ranks give" in study.run("controlarm", "verify", ok=False)
+    study.edit("plots/report.html", "400", "401")
+    (study.root / "metrics/tables/extra.csv").touch()
+    assert study.run("controlarm", "verify", ok=False).count("is not what the stored ranks give") == 3
     (study.root / "data/fits/original/seed-0/ranks.npz").write_bytes(b"rot")
     assert "ranks.npz does not have its recorded SHA-256" in study.run("controlarm", "verify", ok=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from controlarm.analysis.scores import ArmScores, query_means
-from controlarm.masks.arms import PRIMARY_CONTRASTS, Arm
+from controlarm.masks.arms import PRIMARY_CONTRASTS, Arm, ExploratoryArm
 from controlarm.overlap.results import Results
 from controlarm.overlap.selection import STRATA, Selection
 from controlarm.stats import Effect, holm, paired_effect
@@ -83,7 +83,8 @@ def _contrast(name: str, targeted: ArmScores, control: ArmScores, stratum: str, 
         role = PRIMARY if stratum == "clean" else SECONDARY
     else:
         role = SENSITIVITY if control.arm.matches else RAW
-    standing = "exploratory" if name in results.plan["exploratory_contrasts"] else results.plan["standing"]
+    touched = name in results.plan["exploratory_contrasts"] or isinstance(targeted.arm, ExploratoryArm)
+    standing = "exploratory" if touched else results.plan["standing"]
     status, reason = _status(targeted, control, stratum, results.selection)
     contrast = Contrast(name, role, stratum, targeted.arm, control.arm, standing, status, reason)
     if status != COMPLETE:

@@ -8,6 +8,7 @@ import polars as pl
 from controlarm.analysis import tables
 from controlarm.analysis.contrasts import Contrast
 from controlarm.analysis.study import Analysis, analyse
+from controlarm.masks.arms import ExploratoryArm
 from controlarm.overlap.results import Results
 from controlarm.provenance.formats import json_bytes
 from controlarm.tables.write import csv_bytes, latex_bytes
@@ -70,8 +71,14 @@ def _effect_summary(contrast: Contrast) -> dict[str, Any]:
 
 def _frame(rows: tables.Rows, analysis: Analysis) -> pl.DataFrame:
     """Each row carries the evidence label, since a table travels without its report."""
-    label = {"evidence": analysis.results.plan["evidence"]}
-    rounded = [{name: _rounded(value) for name, value in row.items()} | label for row in rows]
+    evidence = analysis.results.plan["evidence"]
+    touched = {arm.label for arm in analysis.results.selection.arms if isinstance(arm, ExploratoryArm)}
+
+    def label(row: dict[str, Any]) -> dict[str, str]:
+        exploratory = row.get("standing") == "exploratory" or row.get("arm") in touched
+        return {"evidence": "exploratory" if exploratory and evidence == "confirmatory" else evidence}
+
+    rounded = [{name: _rounded(value) for name, value in row.items()} | label(row) for row in rows]
     return pl.DataFrame(rounded, infer_schema_length=None)
 
 
@@ -80,7 +87,8 @@ def _for_paper(frame: pl.DataFrame, caption: str, analysis: Analysis) -> bytes:
     plan = analysis.results.plan
     if all(contrast.standing == plan["standing"] for contrast in analysis.contrasts):
         frame = frame.drop("standing", strict=False)
-    labels = f"Evidence: {', '.join(analysis.labels)}. Diagnostic-only arms: {analysis.diagnostic_only}."
+    exceptions = ", except where marked exploratory" if plan["exploratory_contrasts"] else ""
+    labels = f"Evidence: {', '.join(analysis.labels)}{exceptions}. Diagnostic-only arms: {analysis.diagnostic_only}."
     return latex_bytes(frame.drop(NOT_FOR_PAPER, strict=False).rename(_heading), f"{caption} {labels}")
 
 

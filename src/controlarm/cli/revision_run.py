@@ -1,6 +1,7 @@
 """One named revision through `dvc exp run`, recorded even when DVC records nothing."""
 
 import json
+import os
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,9 +20,9 @@ from controlarm.provenance.site import site_folder
 from controlarm.registry.experiments import add_experiment, list_experiments
 from controlarm.registry.git import git
 from controlarm.registry.revisions import (
+    ID_VARIABLE,
     SCHEDULE,
     SUMMARY,
-    UNFINISHED,
     Revision,
     all_revisions,
     describe,
@@ -56,7 +57,8 @@ def _run(root: Path, name: str, options: list[str], supersedes: str | None, reas
         return Revision(name, baseline, now(), settings, CRASHED, error=error)
 
     # Written first, so that even kill -9 leaves a record.
-    opened = keep(root, replace(crash(UNFINISHED), supersedes=supersedes, reason=reason))
+    opened = keep(root, replace(crash("it was killed, or is still running"), supersedes=supersedes, reason=reason))
+    os.environ[ID_VARIABLE] = opened.id
     error = _wait_for_dvc(root, "exp", "run", "--name", name, *options)
     made = [each for each in list_experiments(root) if (each.name, each.baseline) == (name, baseline)]
     if made:
@@ -64,7 +66,7 @@ def _run(root: Path, name: str, options: list[str], supersedes: str | None, reas
     else:
         revision = crash(error or "DVC recorded no experiment")
         add_experiment(root, name, baseline, {SUMMARY: json.dumps(CRASHED), SCHEDULE: "{}"})
-    return keep(root, replace(revision, id=opened.id, date=opened.date, supersedes=supersedes, reason=reason))
+    return keep(root, replace(revision, id=opened.id))
 
 
 def _wait_for_dvc(root: Path, *arguments: str) -> str | None:

@@ -26,6 +26,7 @@ class WorkerProcess:
     def __init__(self, import_path: Sequence[str], threads: int, gpu: int | None) -> None:
         self._command = [sys.executable, "-c", START, *import_path]
         self._environment = os.environ | dict.fromkeys(THREAD_SETTINGS, str(threads))
+        self._environment["TTY_COMPATIBLE"] = "0"  # a job's own progress goes as lines, under the parent's bar
         if gpu is not None:
             visible = os.environ.get("CUDA_VISIBLE_DEVICES")
             self._environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[gpu] if visible else str(gpu)

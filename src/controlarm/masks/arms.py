@@ -31,6 +31,14 @@ class Arm:
         return f"{self.name} (diagnostic-only)" if self.diagnostic_only else self.name
 
 
+class ExploratoryArm(Arm):
+    """An arm of an otherwise confirmatory run that an amendment touched after unblinding."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (diagnostic-only, exploratory)" if self.diagnostic_only else f"{self.name} (exploratory)"
+
+
 ARMS = {
     arm.name: arm
     for arm in (

@@ -1,9 +1,9 @@
 """A profile, as conf/profile/NAME.yaml describes it."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from controlarm.masks.detectors import NearDuplicates
 from controlarm.settings import Settings, load_settings, named_file
@@ -39,6 +39,12 @@ class Profile(Settings):
         if len(set(values)) < len(values):
             raise ValueError("lists a value twice")
         return values
+
+    @model_validator(mode="after")
+    def _cap_pilots_only(self) -> Self:
+        if self.caps.train and self.purpose != "pilot":
+            raise ValueError("caps.train evens out the arms, so no effect can be estimated; set it to null")
+        return self
 
 
 def load_profile(name: str, root: Path = Path()) -> Profile:

@@ -11,8 +11,9 @@ from controlarm.overlap.registration import plan_of
 from controlarm.overlap.run import fit_store
 from controlarm.overlap.schedule import load_schedule
 from controlarm.provenance.formats import read_json
+from controlarm.registry.history import with_recorded_runs
 from controlarm.registry.plan import Plan, Seen
-from controlarm.registry.revisions import SCHEDULE, all_revisions
+from controlarm.registry.revisions import all_revisions
 
 STAGES_BEFORE_LOCK = ("select", "embeddings")
 
@@ -26,7 +27,7 @@ def current_plan(root: Path) -> Plan:
 
 
 def outcomes_seen(root: Path) -> list[Seen]:
-    """The fits in this site's store, in any revision, and in the last run, which may have come with a clone."""
+    """The fits in this site's store, in any revision, and in any run that git knows."""
     stored = defaultdict(list)
     for job in stored_jobs(fit_store(root)):
         stored[job.tags["profile"], job.tags["source"]].append(job)
@@ -36,12 +37,8 @@ def outcomes_seen(root: Path) -> list[Seen]:
         seen.append(Seen(f"{len(outcomes)} stored fits of {profile} on {source}, from {jobs[0].finished}", outcomes))
     for revision in all_revisions(root):
         if revision.outcomes:
-            profile, source = revision.settings.get("profile"), revision.settings.get("source")
-            what = f"{len(revision.outcomes)} fits of {profile} on {source}"
+            what = f"{revision.settings.get('profile')} on {revision.settings.get('source')}"
             seen.append(
-                Seen(f"{what} in the revision {revision.name}, from {revision.date}", frozenset(revision.outcomes))
+                Seen(f"the revision {revision.name}, {what}, from {revision.date}", frozenset(revision.outcomes))
             )
-    last = frozenset(read_json(root / SCHEDULE)["outcomes"] if (root / SCHEDULE).exists() else ())
-    if last.difference(*(item.outcomes for item in seen)):
-        seen.append(Seen(f"{len(last)} fits of the run in {SCHEDULE}", last))
-    return seen
+    return with_recorded_runs(root, seen)

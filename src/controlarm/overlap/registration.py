@@ -8,7 +8,7 @@ from controlarm.overlap.results import FORMAT_VERSION
 from controlarm.overlap.run import FIT_MODULE
 from controlarm.overlap.schedule import Schedule
 from controlarm.provenance.code import code_files
-from controlarm.provenance.hashes import sha256_array
+from controlarm.provenance.hashes import sha256_array, sha256_file
 from controlarm.registry.lock import Registration, require_match
 from controlarm.registry.plan import Plan
 from controlarm.sources.settings import Source
@@ -50,10 +50,19 @@ def plan_of(schedule: Schedule, root: Path) -> Plan:
         "masks": primary,
         "sensitivity": sensitivity,
         "caches": {role: cache["cache_sha256"] for role, cache in schedule.caches.items()},
-        "code": code_files(root, FIT_MODULE, "controlarm.embeddings.reduction", "stages.analyse"),
+        "code": _locked_code(root),
     }
     budget = {"seeds": len(profile.fit_seeds), "masks": len(profile.selection_seeds)}
-    return Plan("overlap", fields, frozenset(fit.task.outcome for fit in schedule.fits), profile.margin, budget)
+    outcomes = frozenset(outcome for fit in schedule.fits for outcome in fit.outcomes)
+    return Plan("overlap", fields, outcomes, profile.margin, budget)
+
+
+def _locked_code(root: Path) -> dict[str, str]:
+    """All that decides a number. How jobs are run and how numbers are shown may be mended without an amendment."""
+    files = code_files(root, FIT_MODULE, "controlarm.embeddings.reduction", "controlarm.analysis.study")
+    del files["src/controlarm/progress.py"]
+    dispatch = (f"src/controlarm/overlap/{name}.py" for name in ("schedule", "run", "study"))
+    return files | {path: sha256_file(root / path) for path in dispatch}
 
 
 def registration_of(schedule: Schedule, root: Path) -> Registration | None:

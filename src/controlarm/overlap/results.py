@@ -11,7 +11,7 @@ data/fits/index.json lists every scheduled fit. data/fits/MASK/seed-N holds a fi
 Clock times and git state are in data/records/MASK/seed-N.json, on which no stage depends.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from controlarm.errors import UserError
+from controlarm.masks.arms import ARMS, ExploratoryArm
 from controlarm.overlap.selection import Selection, check_files, read_selection
 from controlarm.provenance.formats import read_json, read_npz, read_record
 from controlarm.provenance.hashes import sha256_file
@@ -85,7 +86,20 @@ def load_results(data: Path) -> Results:
         details, ranks = (read_json(folder / "fit.json"), read_npz(folder / "ranks.npz")) if files else ({}, {})
         fits.append(Fit(**fields, details=details, ranks=ranks))
     plan = read_record(data / "plan.json", FORMAT_VERSION)
-    return Results(plan, read_selection(data / "selection"), fits, index["checks"])
+    return Results(
+        plan, label_arms(read_selection(data / "selection"), plan["exploratory_contrasts"]), fits, index["checks"]
+    )
+
+
+def label_arms(selection: Selection, exploratory_contrasts: list[str]) -> Selection:
+    """Mark the arms that exist only for these contrasts, so that every table and figure labels them."""
+    controls = [arm for arm in selection.arms if arm.contrast in exploratory_contrasts]
+    names = {name for arm in controls for name in (arm.name, arm.matches)} - set(ARMS)
+    masks = [
+        replace(mask, arm=ExploratoryArm(**asdict(mask.arm))) if mask.arm.name in names else mask
+        for mask in selection.masks
+    ]
+    return replace(selection, masks=masks)
 
 
 def load_seconds(data: Path, fits: list[Fit]) -> dict[str, dict[str, float]]:

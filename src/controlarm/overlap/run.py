@@ -1,11 +1,14 @@
 """Run fits, or find them in this site's store."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from controlarm.jobs.job import Job, Outcome
 from controlarm.jobs.runner import run_jobs
+from controlarm.overlap.selection import Rows
 from controlarm.overlap.task import Task
 from controlarm.provenance.code import code_hash
 from controlarm.provenance.hashes import sha256_array, sha256_file, sha256_json
@@ -18,6 +21,16 @@ FIT_MODULE = FIT_FUNCTION.partition(":")[0]
 
 def fit_store(root: Path) -> Path:
     return site_folder(root) / "fits"
+
+
+def outcome_id(arrays: Sequence[str], aligner: Mapping[str, Any], x_rows: Rows, y_rows: Rows, seed: int) -> str:
+    """What makes two fits the same result, whatever study, code, solvers or device ran them.
+
+    `arrays` are the hashes of the four sets of embeddings, in the order of the roles.
+    """
+    batch_size = min(aligner["batch_size"], max(len(x_rows), len(y_rows)))
+    settings = [aligner["clusters"], aligner["restarts"], batch_size, aligner["iterations"]]
+    return sha256_json([list(arrays), settings, sha256_array(x_rows), sha256_array(y_rows), seed])
 
 
 def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mapping[str, Any]) -> dict[str, Outcome]:
@@ -38,4 +51,14 @@ def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mappi
     tags = {**tags, "code_sha256": code, "git": git_state(root), "environment": environment()}
     outcomes = run_jobs(FIT_FUNCTION, list(jobs.values()), arrays, fit_store(root), tags=tags)
     by_key = dict(zip(jobs, outcomes, strict=True))
-    return {name: by_key[key] for name, key in keys.items()}
+    return {name: _without_folders(by_key[key]) for name, key in keys.items()}
+
+
+def _without_folders(outcome: Outcome) -> Outcome:
+    """Errors and logs go into git, so of each absolute path they keep only the last two parts."""
+
+    def shorten(text: str) -> str:
+        text = re.sub(r"""(?<=["'])/[^"'\n]*/(?=[^/"'\n]+/[^/"'\n]+["'])""", "", text)
+        return re.sub(r"(?<![\w.:/])/(?:[^\s/]+/)+(?=[^\s/]+/[^\s/]+)", "", text)
+
+    return replace(outcome, error=outcome.error and shorten(outcome.error), log=shorten(outcome.log))

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from controlarm.errors import UserError
 from controlarm.overlap.profile import Profile
+from controlarm.overlap.run import outcome_id
 from controlarm.overlap.selection import SelectedMask, Selection, read_selection
 from controlarm.overlap.task import Task
 from controlarm.provenance.formats import read_record
-from controlarm.provenance.hashes import sha256_array, sha256_json
 from controlarm.sources.roles import ROLES, Role
 
 CACHE_FORMAT_VERSION = 1
@@ -17,8 +19,12 @@ CACHE_FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class ScheduledFit:
+    """It has two `outcomes`: by the reduced rows, which outlast saving a cache again, and by the caches, which outlast
+    another processor's rounding. Seeing either counts."""
+
     mask: SelectedMask
     task: Task
+    outcomes: tuple[str, str]
 
     @property
     def name(self) -> str:
@@ -45,16 +51,20 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
                 f"{profile.aligner.clusters} clusters need as many rows, and a batch of {name} has {fewest}; "
                 "lower aligner.clusters in the profile, or use more rows"
             )
-    question = {
-        "caches": {role: cache["cache_sha256"] for role, cache in caches.items()},
-        "aligner": {key: value for key, value in aligner.items() if key != "solvers"},
-    }
-    hashes = {name: sha256_array(indices) for name, indices in selection.rows.items()}
+    for side in "xy":
+        widths = [
+            np.load(data / f"embeddings/{split}_{side}/rows.npy", "r").shape[1] for split in ("train", "validation")
+        ]
+        if widths[0] != widths[1]:
+            raise UserError(
+                f"train_{side} is {widths[0]} wide and validation_{side} is {widths[1]}; embed both with one encoder"
+            )
+    by_rows, by_cache = ([cache[key] for cache in caches.values()] for key in ("rows_sha256", "cache_sha256"))
     queries, clean_gallery = selection.ranked, selection.queries["clean_gallery"]
     fits = []
     for seed in profile.fit_seeds:
         for mask in selection.masks:
-            outcome = sha256_json([question, hashes["train_x"], hashes[mask.name], seed])
-            x_rows, y_rows = selection.rows["train_x"], selection.rows[mask.name]
-            fits.append(ScheduledFit(mask, Task(outcome, aligner, seed, x_rows, y_rows, queries, clean_gallery)))
+            rows = selection.rows["train_x"], selection.rows[mask.name]
+            outcomes = outcome_id(by_rows, aligner, *rows, seed), outcome_id(by_cache, aligner, *rows, seed)
+            fits.append(ScheduledFit(mask, Task(outcomes[0], aligner, seed, *rows, queries, clean_gallery), outcomes))
     return Schedule(profile, selection, caches, fits)

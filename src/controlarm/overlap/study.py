@@ -1,6 +1,5 @@
 """Run a schedule, and write the fits and records that overlap/results.py reads."""
 
-import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +31,7 @@ def run_schedule(schedule: Schedule, data: Path, tags: dict[str, Any], attempt: 
         self_checks(outcomes[first.name], outcomes[SELF_CHECK], len(first.task.queries)) if SELF_CHECK in tasks else []
     )
     failures = [
-        {"name": fit.name, "error": outcome.error, "log": _without_folders(outcome.log)}
+        {"name": fit.name, "error": outcome.error, "log": outcome.log}
         for fit in schedule.fits
         if (outcome := outcomes[fit.name]).error
     ] + [{"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]]
@@ -46,7 +45,7 @@ def run_schedule(schedule: Schedule, data: Path, tags: dict[str, Any], attempt: 
         "fits": [_write_fit(schedule, fit, outcomes[fit.name], sources, data) for fit in schedule.fits],
     }
     write_json(data / "fits/index.json", index)
-    finished = {fit.task.outcome for fit in schedule.fits if outcomes[fit.name].folder}
+    finished = {outcome for fit in schedule.fits if outcomes[fit.name].folder for outcome in fit.outcomes}
     return header | {"outcomes": sorted(finished), "failures": failures}
 
 
@@ -85,8 +84,3 @@ def _write_fit(
         data / "records" / f"{fit.name}.json", {"format_version": FORMAT_VERSION} | entry | manifest | stored.tags
     )
     return entry
-
-
-def _without_folders(log: str) -> str:
-    """The log goes into git, so its traceback must not say where this site keeps the code."""
-    return re.sub(r'File "[^"]*[/\\](?:src|site-packages|python3[.0-9]*)[/\\]', 'File "', log)

@@ -1,13 +1,17 @@
 """Prove that the stored masks are intact and belong to this site's rows."""
 
 import hashlib
+import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from controlarm.errors import UserError
 from controlarm.masks.derive import ARM_OF_VARIANT, Population
-from controlarm.masks.mask import write_mask
+from controlarm.masks.mask import REMEDY, read_mask, write_mask
+from controlarm.masks.matches import read_matches
+from controlarm.masks.near import near_masks
 from controlarm.overlap.params import load_params
 from controlarm.settings import read_yaml
 from controlarm.sources.metadata import gather_metadata, identity_of
@@ -22,53 +26,88 @@ def own_population(root: Path) -> Population:
         return Population(identity_of(source, Path(scratch)))
 
 
-def locked_masks(root: Path) -> dict[Path, str]:
-    """The MD5 under which DVC stores each mask of the masks stage."""
+def _locked_outputs(root: Path) -> dict[Path, str]:
+    """The MD5 under which DVC stores each mask, or folder of masks."""
     stages = read_yaml(root / "dvc.lock")["stages"] if (root / "dvc.lock").exists() else {}
-    return {
-        root / output["path"]: output["md5"]
-        for name, stage in stages.items()
-        if name.startswith("masks@")
-        for output in stage["outs"]
-    }
+    outputs = (output for stage in stages.values() for output in stage.get("outs", []))
+    return {root / output["path"]: output["md5"] for output in outputs if output["path"].startswith("data/masks/")}
+
+
+def _mask_paths(root: Path) -> list[Path]:
+    expected = (path for path in _locked_outputs(root) if path.suffix == ".json")
+    return sorted({*expected, *(root / "data/masks").rglob("*.json")})
 
 
 def check_masks(root: Path, population: Population) -> Iterator[tuple[bool, str]]:
     """Whether each mask passed, and a line that says why."""
-    paths = sorted({*locked_masks(root), *(root / "data/masks").rglob("*.json")})
+    paths = _mask_paths(root)
     if not paths:
         yield False, "there are no masks; run `dvc pull masks` or `dvc repro masks`"
     for path in paths:
         try:
-            mask = population.load(path)
-        except FileNotFoundError:
-            yield False, f"{path.relative_to(root)} is missing; run `dvc pull masks` or `dvc repro masks`"
+            yield True, f"{path.stem}: intact, for this site's rows, {_prove(root, population, path)}"
+        except FileNotFoundError as error:
+            yield False, f"{Path(error.filename).relative_to(root)} is missing; run `dvc pull` or `dvc repro`"
         except UserError as error:
             yield False, str(error).replace(f"{root}/", "")
-        else:
-            derived = "derived again" if mask.variant in ARM_OF_VARIANT else "not derivable from metadata alone"
-            yield True, f"{mask.name}: intact, for this site's rows, {derived}"
+
+
+def _prove(root: Path, population: Population, path: Path) -> str:
+    """Derive a mask again, as far as this site can. A near-duplicate mask needs the matches, which are not pushed."""
+    mask = population.load(path)
+    if mask.variant in ARM_OF_VARIANT:
+        return "derived again"
+    seeds, proof = [] if mask.selection_seed is None else [mask.selection_seed], "derived again"
+    if (root / "data/duplicates/matches.json").exists():
+        right = mask in near_masks(population, read_matches(root / "data/duplicates"), seeds)
+    elif mask.arm.parent not in population.rows:
+        right = False
+    elif seeds:
+        others = (read_mask(other, population.sha256) for other in path.parent.glob("*.json"))
+        targeted = [other.train_y_indices for other in others if other.arm.name == mask.arm.matches]
+        right, proof = any(mask == population.control(mask.arm, rows, seeds[0]) for rows in targeted), "drawn again"
+    else:
+        right = set(mask.train_y_indices) <= set(population.rows[mask.arm.parent]["row"])
+        proof = f"within arm {mask.arm.parent}; `dvc repro duplicates` would let it be derived again"
+    if not right:
+        raise UserError(f"{path} was edited: it does not follow from this site's rows; {REMEDY}")
+    return proof
 
 
 def mend_masks(root: Path, population: Population) -> Iterator[str]:
     """Derive each bad mask again, and delete DVC's corrupted copies, which no pull, push or rerun would replace."""
     from dvc.repo import Repo
 
-    locked = locked_masks(root)
     with Repo(str(root)) as repo:
         stores = {"the cache": repo.cache.local}
         if repo.config["core"].get("remote"):
             stores["the remote"] = repo.cloud.get_remote_odb()
         for place, store in stores.items():
-            for path, md5 in locked.items():
-                stored = store.oid_to_path(md5)
-                if store.fs.exists(stored) and hashlib.md5(store.fs.read_bytes(stored)).hexdigest() != md5:
-                    store.delete(md5)
-                    store.fs.fs.invalidate_cache()
-                    yield f"deleted a corrupted copy of {path.stem} from {place}"
-    for path in sorted({*locked, *(root / "data/masks").rglob("*.json")}):
+            yield from (
+                f"deleted a corrupted copy of {name} from {place}" for name in _purge(store, _locked_outputs(root))
+            )
+    for path in _mask_paths(root):
         try:
-            population.load(path)
+            _prove(root, population, path)
         except (UserError, FileNotFoundError):
-            write_mask(population.derive(path.stem), path.parent)
-            yield f"derived {path.stem} again"
+            if path.stem.partition("-")[0] in ARM_OF_VARIANT:
+                write_mask(population.derive(path.stem), path.parent)
+                yield f"derived {path.stem} again"
+            else:
+                path.unlink()
+                yield f"removed {path.stem}; `dvc repro --force -s duplicates` makes it again"
+
+
+def _purge(store: Any, objects: Mapping[Path, str]) -> Iterator[str]:
+    """Delete the objects whose bytes do not have the MD5 of their name. A `.dir` object lists a folder's files."""
+    for path, md5 in objects.items():
+        if not store.fs.exists(stored := store.oid_to_path(md5)):
+            continue
+        content = store.fs.read_bytes(stored)
+        if hashlib.md5(content).hexdigest() != md5.removesuffix(".dir"):
+            store.delete(md5)
+            yield path.stem
+        elif md5.endswith(".dir"):
+            if inside := list(_purge(store, {path / each["relpath"]: each["md5"] for each in json.loads(content)})):
+                store.delete(md5)  # or a push would take the folder as complete
+            yield from inside

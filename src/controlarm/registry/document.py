@@ -43,6 +43,9 @@ def write_document(registration: Registration, folder: Path) -> Path:
             "",
             *_seen(record),
         ]
+        body += ["", f"The plan's SHA-256 is now `{sha256_json(record['plan'])}`."]
+        if record["precision"] != lock["precision"]:
+            body += ["", "Expected precision:", "", *_fields(record["precision"])]
         lines += _section(f"Amendment {number}, {record['date']}", body)
     write_text(folder / "REGISTRATION.md", "\n".join(lines) + "\n")
     return folder / "REGISTRATION.md"

@@ -3,10 +3,10 @@
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
-from controlarm.errors import UserError
-from controlarm.registry.git import author, git
+from controlarm.registry.git import author, git, read_committed
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,14 @@ class Experiment:
     commit: str
     date: str
 
-    def read(self, path: str) -> str | None:
-        try:
-            return git(self.root, "show", f"{self.commit}:./{path}")
-        except UserError:
-            return None
+    @cached_property
+    def folder(self) -> Path:
+        """The study that it ran: a further one, if it changed that study's lock and not the main one's."""
+        locks = git(self.root, "diff", "--name-only", "--relative", self.baseline, self.commit, "--", "*dvc.lock")
+        return self.root / Path(min(locks.splitlines(), key=len, default="dvc.lock")).parent
+
+    def read(self, path: str) -> bytes | None:
+        return read_committed(self.folder, self.commit, path)
 
 
 def list_experiments(root: Path) -> list[Experiment]:

@@ -25,3 +25,8 @@ def author(root: Path) -> dict[str, str]:
         fields = {"NAME": "controlarm", "EMAIL": "controlarm@localhost"}
         return {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in fields.items()}
     return {}
+
+
+def read_committed(folder: Path, commit: str, path: str) -> bytes | None:
+    done = subprocess.run(["git", "show", f"{commit}:./{path}"], cwd=folder, capture_output=True)
+    return None if done.returncode else done.stdout

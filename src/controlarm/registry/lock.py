@@ -31,10 +31,11 @@ class Registration:
 
     def summary(self) -> dict[str, Any]:
         """What a report says of the registration."""
+        margins = [self.lock, *(record for record in self.amendments if "margin" in record["changes"])]
         return {
             "locked": self.lock["date"],
             "plan_sha256": sha256_json(self.latest["plan"]),
-            "margin_reason": self.lock["reason"],
+            "margin_reason": margins[-1]["reason"],
             "outcomes_seen": self.lock["outcomes_seen"],
             "amendments": [
                 {key: record[key] for key in ("date", "reason", "outcomes_seen", "after_unblinding")}

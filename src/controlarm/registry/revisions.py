@@ -14,11 +14,13 @@ import yaml
 
 from controlarm.provenance.formats import read_record, write_json
 from controlarm.provenance.site import site_folder
+from controlarm.registry.currency import ran_to_the_end
 from controlarm.registry.experiments import list_experiments
 
 FORMAT_VERSION = 1
 SUMMARY, SCHEDULE = "metrics/summary.json", "metrics/schedule.json"
-UNFINISHED = "it was killed, or is still running"
+PARTIAL = "only some of its stages ran"
+ID_VARIABLE = "CONTROLARM_REVISION_ID"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Revision:
     outcomes: list[str] = field(default_factory=list)
     failures: list[dict[str, str]] = field(default_factory=list)
     error: str | None = None
+    study: str = "overlap"
     supersedes: str | None = None
     reason: str | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
@@ -42,7 +45,7 @@ class Revision:
         return str(self.summary.get("status", "crashed"))
 
 
-def describe(name: str, baseline: str, date: str, read: Callable[[str], str | None]) -> Revision:
+def describe(name: str, baseline: str, date: str, read: Callable[[str], bytes | None]) -> Revision:
     """The revision whose files `read` gives by relative path, from a folder or from a commit."""
 
     def settings_in(path: str) -> dict[str, Any]:
@@ -66,15 +69,15 @@ def describe(name: str, baseline: str, date: str, read: Callable[[str], str | No
     return Revision(name, baseline, date, settings, summary, schedule.get("outcomes", []), schedule.get("failures", []))
 
 
-def read_workspace(root: Path) -> Callable[[str], str | None]:
-    return lambda path: (root / path).read_text("utf-8") if (root / path).is_file() else None
+def read_workspace(root: Path) -> Callable[[str], bytes | None]:
+    return lambda path: (root / path).read_bytes() if (root / path).is_file() else None
 
 
 def keep(root: Path, revision: Revision) -> Revision:
-    """Write a revision. It completes the entry that `controlarm run` opened for it, and replaces no other."""
+    """Write a revision. With the id of an entry that `controlarm run` opened, it completes that entry."""
     for entry in _ledger(root):
-        if (entry.name, entry.baseline, entry.error) == (revision.name, revision.baseline, UNFINISHED):
-            revision = replace(revision, id=entry.id, date=entry.date, supersedes=entry.supersedes, reason=entry.reason)
+        if entry.id == revision.id:
+            revision = replace(revision, date=entry.date, supersedes=entry.supersedes, reason=entry.reason)
     write_json(
         _folder(root) / f"{revision.name}-{revision.id}.json", {"format_version": FORMAT_VERSION, **asdict(revision)}
     )
@@ -88,6 +91,10 @@ def all_revisions(root: Path) -> list[Revision]:
     for experiment in list_experiments(root):
         if (experiment.name, experiment.baseline) not in known:
             revision = describe(experiment.name, experiment.baseline, experiment.date, experiment.read)
+            if experiment.folder != root:
+                revision = replace(revision, study=experiment.folder.name)
+            if revision.status != "crashed" and not ran_to_the_end(experiment.read):
+                revision = replace(revision, summary={"status": "partial"}, failures=[], error=PARTIAL)
             revisions.append(keep(root, replace(revision, id=f"git-{experiment.commit[:8]}")))
     # Two sites may each have entered one experiment: the one that ran it knows more.
     ran = {(revision.name, revision.baseline) for revision in revisions if not revision.id.startswith("git-")}

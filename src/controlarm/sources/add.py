@@ -29,6 +29,7 @@ def add_source(root: Path, name: str, folder: Path, replace: bool, encoders: Map
     folder, path = folder.resolve(), root / "conf/source" / f"{name}.yaml"
     if folder == root or folder in root.parents:
         raise UserError(f"{folder} holds the study itself; put the data in a folder of their own")
+    keep_out_of_git(folder, root)
     for encoder in encoders.values():
         load_encoder(encoder, root)
     if path.exists() and not replace:
@@ -40,7 +41,6 @@ def add_source(root: Path, name: str, folder: Path, replace: bool, encoders: Map
         named |= encoders
         pins = _pins(folder) | ({"encoders": named} if named else {})
         write_text(path, yaml.safe_dump(pins, sort_keys=False, allow_unicode=True))
-    keep_out_of_git(folder, root)
     register_folder(root, name, folder)
     return load_source(name, root)
 

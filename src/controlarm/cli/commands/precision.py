@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from controlarm.overlap.params import load_params
 from controlarm.overlap.profile import load_profile
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.site import project_root
@@ -33,7 +34,10 @@ def command(seeds: int | None, masks: int | None, margin: float | None, **assume
     An assessment of the confirmatory profile's own budget and margin is saved for `controlarm lock`.
     """
     root = project_root()
-    profile = load_profile("confirmatory", root)
+    name = load_params(root).profile
+    if load_profile(name, root).purpose != "confirmatory":
+        name = "confirmatory"
+    profile = load_profile(name, root)
     planned = {"seeds": len(profile.fit_seeds), "masks": len(profile.selection_seeds), "margin": profile.margin}
     given = {"seeds": seeds, "masks": masks, "margin": margin}
     budget: dict[str, Any] = planned | {name: value for name, value in given.items() if value is not None}
@@ -43,7 +47,7 @@ def command(seeds: int | None, masks: int | None, margin: float | None, **assume
         write_json(root / RECORD, {"format_version": FORMAT_VERSION, **found})
         click.echo(f"Saved in {RECORD}, for `controlarm lock`.")
     else:
-        click.echo("Not saved. To adopt this budget, set it in conf/profile/confirmatory.yaml and run this again.")
+        click.echo(f"Not saved. To adopt this budget, set it in conf/profile/{name}.yaml and run this again.")
 
 
 def _described(found: dict[str, Any]) -> str:

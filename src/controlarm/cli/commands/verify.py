@@ -10,8 +10,8 @@ from controlarm.provenance.site import project_root
 )
 def command(mend: bool) -> None:
     """Check the masks against this site's own rows, and the reported numbers against the stored ranks."""
-    from controlarm.analysis.verify import check_numbers
     from controlarm.overlap.verify import check_masks, mend_masks, own_population
+    from controlarm.report.verify import check_numbers
 
     root = project_root()
     population = own_population(root)
