@@ -21,7 +21,7 @@ def contrasts_of(study, source):
 def test_planted_training_pairs_make_delta_pairing_worse(study):
     summary, _ = contrasts_of(study, "demo-planted-pairs")
     assert summary["delta_pairing"]["direction"] == "worse"
-    assert summary["delta_validation"]["direction"] == "not detected"
+    assert summary["delta_validation"]["margin"] == "excluded"
 
 
 def test_planted_validation_items_show_on_the_exposed_queries(study):

@@ -13,7 +13,6 @@ EXTRA_OF_MODULE = {
     "transformers": "encoders",
     "nupunkt": "text",
     "rapidfuzz": "text",
-    "sacrebleu": "text",
     "tokenizers": "text",
     "pylibmgm": "reference",
     "sklearn": "reference",
