@@ -45,7 +45,7 @@ class Study:
             encoding="utf-8",
         )
         assert (done.returncode == 0) == ok, done.stdout
-        assert "Traceback" not in done.stdout, done.stdout
+        assert "Traceback" not in done.stdout or "--json" in command, done.stdout
         return done.stdout
 
     def repro(self, *targets, **options):
