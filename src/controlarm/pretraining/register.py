@@ -18,7 +18,9 @@ from controlarm.sources.settings import load_source
 
 FORMAT_VERSION = 1
 STAGES_BEFORE_LOCK = ("reference", "tokenise")
-FROZEN_STAGES = tuple(f"studies.pretraining.stages.{stage}" for stage in ("train", "embed", "fit", "analyse"))
+LOCKED_MODULES = tuple(f"controlarm.pretraining.{name}" for name in ("encoders", "fits", "ceilings", "analysis"))
+# These decide no number, so they may be mended without an amendment.
+UNLOCKED = tuple(f"src/controlarm/{name}" for name in ("jobs/", "registry/", "tables/", "progress.py"))
 ANALYSIS = {
     "score": "the mean image-to-text FOSCTTM of the clean queries against the whole gallery",
     "estimates": "the effects of objective and corpus and their interaction, and the variance from each of them, "
@@ -34,7 +36,7 @@ def plan_of(profile: Profile, study: Path) -> Plan:
     reference = {path.parent.name: read_json(path) for path in sorted(data.glob("reference/*/cache.json"))}
     caches = {role: cache["cache_sha256"] for role, cache in reference.items()}
     corpora = {part: facts["sha256"] for part, facts in read_json(data / "corpora/corpora.json")["parts"].items()}
-    tokens = data / "tokens"
+    tokens, code = data / "tokens", code_files(project_root(study), *LOCKED_MODULES)
     fields = {
         "analysis": ANALYSIS,
         "reference": {role: {"cache": reference[role]["cache"], "sha256": caches[role]} for role in caches},
@@ -42,7 +44,7 @@ def plan_of(profile: Profile, study: Path) -> Plan:
         "cleaning": cleaning_fields(read_selection(data / "selection")),
         "corpora": corpora,
         "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
-        "code": code_files(project_root(study), *FROZEN_STAGES),
+        "code": {path: digest for path, digest in code.items() if not path.startswith(UNLOCKED)},
     }
     # Any alignment of an encoder tells much about all others of it, so neither fit seed nor aligner makes one new.
     training = profile.model_dump(include={"tokens", "encoder", "training", "masked_share"})

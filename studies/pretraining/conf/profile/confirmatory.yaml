@@ -1,11 +1,11 @@
-# Twelve encoders of about a core-minute each, and the paper's aligner. They start only after `controlarm lock`.
+# Twelve encoders of about half a core-minute each, and the paper's aligner. They start only after `controlarm lock`.
 purpose: confirmatory
 split: {seed: 0, validation_sources: 250, held_out_sources: 1500, most_words: null}
 tokens: {vocabulary: 2048, longest: 48}
 encoder: {width: 96, heads: 4, layers: 2, feed_forward: 256, dropout: 0.0}
-training: {steps: 3000, warmup_steps: 200, learning_rate: 0.008, batch_tokens: 1024, validate_every: 300, patience: 10}
+training: {steps: 1500, warmup_steps: 150, learning_rate: 0.008, batch_tokens: 1024, validate_every: 250, patience: 6}
 masked_share: 0.3
 pretraining_seeds: [1, 2, 3]
 aligner: {clusters: 30, restarts: 30, batch_size: 10000, iterations: 100}
 caps: {train: null, queries: null, subset_seed: 20261010}
-fit_seeds: [100, 101, 102]
+fit_seeds: [500, 501, 502]
