@@ -11,6 +11,7 @@ from controlarm.masks.matches import write_matches
 from controlarm.masks.near import near_masks
 from controlarm.masks.search import find_matches
 from controlarm.overlap.profile import load_profile
+from controlarm.provenance.atomic import write_text
 from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
 
@@ -21,12 +22,13 @@ from controlarm.sources.settings import load_source
 def main(source: str, profile: str) -> None:
     settings, identity = load_profile(profile), read_identity(Path("data/identity.parquet"))
     masks, text_images = Path("data/masks/near"), Path("data/text_images")
-    for folder in masks, text_images:
-        folder.mkdir(parents=True, exist_ok=True)
     matches = find_matches(load_source(source), identity, settings.near_duplicates, text_images)
     write_matches(matches, Path("data/duplicates"))
     for mask in near_masks(Population(identity), matches, settings.selection_seeds):
         write_mask(mask, masks)
+    for folder in masks, text_images:
+        if not folder.exists():  # DVC warns of an empty output
+            write_text(folder / "none.txt", "The profile's near_duplicates name no detector that writes here.\n")
 
 
 if __name__ == "__main__":

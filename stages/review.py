@@ -18,7 +18,6 @@ from controlarm.tables.write import write_csv
 def main(name: str) -> None:
     source, matches = load_source(name), read_matches(Path("data/duplicates"))
     page, tables = Path("data/review/pairs.html"), Path("metrics/near_duplicates")
-    page.parent.mkdir(exist_ok=True)
     drawn, verdicts = [], {}
     if matches.inputs and {"train_x", "train_y", "validation_x"} <= source.images.keys():
         from controlarm.masks.review import draw_sample
@@ -29,8 +28,10 @@ def main(name: str) -> None:
         write_text(page, review_page(name, sample))
         ids = {pair.id for pair in sample}
         click.echo(f"{len(ids & verdicts.keys())} of the {len(ids)} pairs of {page} are decided; see {tables}")
-    elif matches.inputs:
-        click.echo(f"The matches cannot be reviewed, because {name} does not pin all their images; see {tables}")
+    else:
+        write_text(page.with_name("none.txt"), "A review needs a detector in the profile, and the source's images.\n")
+        if matches.inputs:
+            click.echo(f"The matches cannot be reviewed, because {name} does not pin all their images; see {tables}")
     write_csv(found_table(matches), tables / "found.csv")
     write_csv(precision_table(matches, drawn, verdicts), tables / "precision.csv")
 
