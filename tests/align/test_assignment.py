@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from controlarm.align import assign, assignment, opening, prepare
 from controlarm.align.auction import SPARE
 from controlarm.align.scores import screened_scores
+from controlarm.align.sinkhorn import sinkhorn_prices
 from controlarm.errors import UserError
 
 KINDS = {
@@ -130,6 +131,16 @@ def test_screening_gives_way_to_float32_when_scores_crowd(monkeypatch):
     match = assignment.Matcher(200)
     assert_optimal(queries, keys, match(torch.from_numpy(queries), torch.from_numpy(keys), np.arange(200)))
     assert match._calls_without_screening > 0
+
+
+def test_sinkhorn_prices_balance_clusters_of_unequal_sizes():
+    random = np.random.default_rng(7)
+    centers = random.normal(size=(4, 16))
+    shares = [0.4, 0.3, 0.2, 0.1], [0.25] * 4
+    a, b = (centers[random.choice(4, 300, p=share)] + 0.5 * random.normal(size=(300, 16)) for share in shares)
+    scores = torch.from_numpy(a @ b.T).float()
+    prices = sinkhorn_prices(scores, torch.zeros(300), [3, 1, 0.3])
+    assert (((scores - prices) / 0.3).softmax(dim=1).sum(dim=0) - 1).abs().mean() < 0.01
 
 
 def test_real_embeddings(real_data):

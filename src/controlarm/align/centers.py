@@ -10,9 +10,10 @@ from controlarm.arrays.rows import Doubles, Floats, Indices, Rows, as_rows, mode
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 
-# On real centres many short searches beat a few long ones.
-STARTS = 450
-STEPS_PER_CENTER = 5
+# On real centres many short searches beat a few long ones, and restarts near the best orders beat random ones.
+SEARCHES = (300, 60, 60, 60, 60, 60, 60)  # in each generation
+STEPS_PER_CENTER = 3
+PARENTS = 30
 
 _NEVER = np.float32(-1e30)
 _NOISE = np.float32(1e-4)  # rounding must not make a return to the best order look like a record
@@ -40,11 +41,26 @@ def tabu_match(a: Doubles, b: Doubles, random: np.random.Generator) -> Indices:
     size = len(a)
     if size < 3 or not (a.any() and b.any()):
         return np.arange(size)  # every order is as good
-    orders = random.permuted(np.tile(np.arange(size), (STARTS, 1)), axis=1)
-    tenures = random.integers(size - size // 6, 2 * size, size=(STARTS, STEPS_PER_CENTER * size), dtype=np.int32)
-    _search(_geometry(a), _geometry(b), orders, tenures, _new_walk(size))
-    best: Indices = orders[(a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2)).argmax()]
+    geometries, walk = (_geometry(a), _geometry(b)), _new_walk(size)
+    parents, objectives = np.arange(size)[None], np.array([(a * b).sum()])
+    for generation, searches in enumerate(SEARCHES):
+        orders = _shuffled(parents[random.integers(len(parents), size=searches)], 0.5 if generation else 1, random)
+        tenures = random.integers(size - size // 6, 2 * size, (searches, STEPS_PER_CENTER * size), np.int32)
+        _search(*geometries, orders, tenures, walk)
+        found = (a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2))
+        objectives, ascending = np.unique(np.append(objectives, found), return_index=True)
+        parents, objectives = np.concatenate([parents, orders])[ascending[-PARENTS:]], objectives[-PARENTS:]
+    best: Indices = parents[-1]
     return best
+
+
+def _shuffled(orders: Indices, share: float, random: np.random.Generator) -> Indices:
+    """Each order, with about this share of its places shuffled among themselves."""
+    stays = random.random(orders.shape) >= share
+    sources = np.where(stays, 1, random.random(orders.shape)).argsort(axis=1, kind="stable")
+    shuffled = np.empty_like(orders)
+    np.put_along_axis(shuffled, stays.argsort(axis=1, kind="stable"), np.take_along_axis(orders, sources, 1), 1)
+    return shuffled
 
 
 class Geometry(NamedTuple):
