@@ -16,6 +16,7 @@ from controlarm.overlap.pairings import (
     run_pairings,
 )
 from controlarm.overlap.profile import Caps
+from controlarm.registry.git import git
 from controlarm.sources.embeddings import write_embeddings
 from controlarm.sources.roles import ROLES
 from controlarm.sources.settings import Source
@@ -33,6 +34,7 @@ def test_cleaned_pairings_are_scored_and_a_failure_is_kept_and_retried(tmp_path,
     for folder in ".dvc", "conf":
         Path(folder).mkdir()
     Path("conf/attempt.yaml").write_text("attempt: 0\n")
+    git(tmp_path, "init")
     selection = write_cleaned(SOURCE, Caps(train=None, queries=100, subset_seed=0), Path("data"))
     audit = selection.masks[0].audits["selected"]
     assert audit["in_validation"] == audit["in_training"] == 0 < audit["train_y_rows"] < 1000
@@ -55,6 +57,8 @@ def test_cleaned_pairings_are_scored_and_a_failure_is_kept_and_retried(tmp_path,
     assert Path("conf/attempt.yaml").read_text() == "attempt: 1\n"
     with pytest.raises(UserError, match="the first being too few"):
         require_success(tmp_path)
+    monkeypatch.setenv("DVC_EXP_NAME", "kept")
+    require_success(tmp_path)
     Path("metrics/schedule.json").unlink()
     assert [seen.outcomes for seen in outcomes_revealed(tmp_path, "further")] == [{"pair"}]
     assert not outcomes_revealed(tmp_path, "another")

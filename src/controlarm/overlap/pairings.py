@@ -3,6 +3,7 @@
 A folder of them has index.json, and for each finished fit the files that overlap/results.py describes.
 """
 
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping
@@ -15,13 +16,14 @@ from numpy.typing import NDArray
 
 from controlarm.errors import UserError
 from controlarm.jobs.store import stored_jobs
-from controlarm.overlap.run import fit_store, run_tasks
+from controlarm.overlap.run import fit_store, outcome_id, run_tasks
 from controlarm.overlap.selection import Rows, Selection, check_files
 from controlarm.overlap.task import Task
 from controlarm.provenance.formats import read_npz, read_record, write_json
-from controlarm.provenance.hashes import sha256_array, sha256_file, sha256_json
+from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
 from controlarm.registry.attempts import demand_retry
+from controlarm.registry.history import with_recorded_runs
 from controlarm.registry.plan import Seen
 from controlarm.registry.revisions import SCHEDULE
 from controlarm.retrieval.metrics import foscttm
@@ -76,7 +78,7 @@ def run_pairings(
     tasks = {}
     for name, each in pairings.items():
         arrays = [hashes[each.arrays[role]] for role in ROLES]
-        outcome = sha256_json([arrays, each.aligner, sha256_array(each.x_rows), sha256_array(each.y_rows), each.seed])
+        outcome = outcome_id(arrays, each.aligner, each.x_rows, each.y_rows, each.seed)
         tasks[name] = Task(
             outcome, each.aligner, each.seed, each.x_rows, each.y_rows, queries, clean_gallery, False, *arrays
         )
@@ -111,14 +113,19 @@ def load_pairings(folder: Path) -> dict[str, PairingFit]:
 
 def record_run(study: Path, tags: Mapping[str, Any], failures: list[dict[str, Any]], attempt: int) -> None:
     """Write metrics/schedule.json, and after a failure make the next `dvc repro` run the fit stage again."""
-    write_json(study / SCHEDULE, {"format_version": FORMAT_VERSION, "outcomes": tags["reveals"], "failures": failures})
+    header = {"format_version": FORMAT_VERSION, "failed_attempt": attempt if failures else None}
+    write_json(study / SCHEDULE, header | {"outcomes": tags["reveals"], "failures": failures})
     if failures:
         demand_retry(study / "conf/attempt.yaml", attempt)
 
 
 def require_success(study: Path) -> None:
-    """For a study's last stage, so that the report is written before `dvc repro` exits non-zero."""
-    if failures := read_record(study / SCHEDULE, FORMAT_VERSION)["failures"]:
+    """For a study's last stage, so that the report is written before `dvc repro` exits non-zero.
+
+    `dvc exp run` keeps no row of a run that exits non-zero, so there the summary's `status` alone tells.
+    """
+    failures = read_record(study / SCHEDULE, FORMAT_VERSION)["failures"]
+    if failures and not os.environ.get("DVC_EXP_NAME"):
         raise UserError(
             f"{len(failures)} of the fits failed, the first being {failures[0]['name']} ({failures[0]['error']}); "
             f"their logs are in {SCHEDULE}, and `dvc repro` retries them alone"
@@ -126,7 +133,7 @@ def require_success(study: Path) -> None:
 
 
 def outcomes_revealed(study: Path, name: str) -> list[Seen]:
-    """What the study's fits in this site's store reveal, and its last run, which may have come with a clone."""
+    """What the study's fits in this site's store reveal, and every run that git knows."""
     runs = defaultdict(list)
     for job in stored_jobs(fit_store(project_root(study))):
         if job.tags.get("study") == name:
@@ -138,7 +145,4 @@ def outcomes_revealed(study: Path, name: str) -> list[Seen]:
         )
         for (profile, source), jobs in runs.items()
     ]
-    last = frozenset(read_record(study / SCHEDULE, FORMAT_VERSION)["outcomes"] if (study / SCHEDULE).exists() else ())
-    if last.difference(*(item.outcomes for item in seen)):
-        seen.append(Seen(f"the run in {SCHEDULE}", last))
-    return seen
+    return with_recorded_runs(study, seen)
