@@ -19,6 +19,11 @@ vit-b16:  # supervised on ImageNet
   revision: 3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3
   pooling: first
   image: {size: 224, resample: bilinear, mean: [0.5, 0.5, 0.5], std: [0.5, 0.5, 0.5]}
+vit-b32:  # supervised on ImageNet-21k; a quarter of vit-b16's work
+  model: google/vit-base-patch32-224-in21k
+  revision: 98cb6f7099d372694c8547bf7002289b36857dc7
+  pooling: first
+  image: {size: 224, resample: bilinear, mean: [0.5, 0.5, 0.5], std: [0.5, 0.5, 0.5]}
 
 mpnet:  # as in the published caches
   model: sentence-transformers/all-mpnet-base-v2

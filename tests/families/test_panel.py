@@ -41,14 +41,14 @@ def load(tmp_path):
         (
             "microsoft/resnet-18",
             RESNET | {"family": "res-net"},
-            ("vit-b16",),
+            ("vit-b32",),
             "2 new vision families, and the panel has 1",
         ),
         ("facebook/dinov2-small", OTHER, ("dinov2",), "not new"),
         ("./renamed", OTHER | {"family": "DINOv2"}, (), "different roles"),
         ("openai/clip-vit-base-patch32", OTHER, (), "trained on image-text pairs"),
         ("./mine", OTHER | {"paired": True}, (), "role: positive_control"),
-        ("./mine", OTHER | {"paired": True, "role": "positive_control"}, ("vit-b16",), "the panel has 1"),
+        ("./mine", OTHER | {"paired": True, "role": "positive_control"}, ("vit-b32",), "the panel has 1"),
         ("./mine", {"family": "Mine"}, (), "paired: Field required"),
     ],
 )

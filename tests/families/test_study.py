@@ -29,7 +29,7 @@ def test_an_unlocked_run_reports_its_failures_and_can_never_be_locked(fresh):
     assert "8 of the fits failed" in in_study(fresh, "dvc", "repro", ok=False)
     summary = fresh.json(f"{HERE}/metrics/summary.json")
     assert [summary[key] for key in ("status", "evidence", "fits_ok", "fits_failed")] == ["failed", "synthetic", 9, 8]
-    assert list(summary["foscttm"]) == ["resnet-50+bert", "resnet-50+gpt2", "vit-b16+bert", "vit-b16+gpt2"]
+    assert list(summary["foscttm"]) == ["resnet-50+bert", "resnet-50+gpt2", "vit-b32+bert", "vit-b32+gpt2"]
     assert "resnet-50+bert/seed-0/frequencies" in (fresh.root / HERE / "plots/report.html").read_text("utf-8")
 
     fresh.set(f"{HERE}/params.yaml", profile="confirmatory")  # other seeds and settings, and the same families
@@ -49,7 +49,7 @@ def test_a_confirmatory_run_needs_the_lock_and_a_later_change_makes_it_explorato
     fresh.set(f"{HERE}/conf/profile/confirmatory.yaml", aligned_below=0.4)
     assert "settings.aligned_below: 0.25 -> 0.4" in in_study(fresh, "dvc", "repro", ok=False)
     in_study(fresh, "controlarm", "amend", "--reason", "Too strict")
-    in_study(fresh, "dvc", "repro", "--single-item", "analyse")
+    in_study(fresh, "dvc", "repro")
     assert fresh.json(f"{HERE}/data/analysis.json")["standing"] == "exploratory"
 
 

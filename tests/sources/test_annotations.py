@@ -42,7 +42,7 @@ def written(path, content):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("categories.csv", "image_id,categories\n9,dog\n42,dog|hot dog\n7,\n5,cat\n"),
+        ("categories.csv", "image_id,categories\n9,dog\n42,dog|hot dog\n7,\n10,NA\n5,cat\n"),
         ("categories.csv", "Image ID;Category\n9;Dog\n0042;dog\n0042;Hot  dog\n"),
         (
             "categories.csv",
@@ -116,7 +116,7 @@ def test_files_come_first_and_rules_fill_the_kinds_that_they_leave(tmp_path, mon
     monkeypatch.setattr(
         negatives_module, "raw_texts", lambda *_: [["Two dogs."], ["A cat.", "Three cats under a bed."]]
     )
-    entries = [entry(42, "A cat on a bed.", "A cat near a bed."), entry(42, "A cat eats.", "A cat sleeps.")]
+    entries = [entry(42, "A cat on a bed.", "A cat near a bed."), entry(42, "A cat eats.", "A\xa0cat  sleeps.\n")]
     entries += [entry(7, "An exposed item.", "No."), entry(5, "Another data set.", "No.")]
     files = written(tmp_path / "replace_rel.json", dict(enumerate(entries)))
     found = hard_negatives(COCO, identity_of(), files, [1])

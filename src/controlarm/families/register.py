@@ -19,6 +19,7 @@ from controlarm.registry.plan import Plan, Seen
 
 STUDY = "families"
 STAGES_BEFORE_LOCK = ("embed",)
+DECIDING_PACKAGES = {"families", "overlap", "retrieval", "stats"}
 EVALUATION = {
     "score": "mean image-to-text FOSCTTM of the clean queries against the whole gallery, over all fit seeds",
     "aligned": "a fit whose score is below aligned_below",
@@ -42,7 +43,7 @@ def current_plan(study: Path) -> Plan:
         "panel": {member.name: _frozen(member, data) for member in members},
         "cleaning": cleaning_fields(selection),
         "categories": sha256_file(data / "categories.json"),
-        "code": code_files(project_root(study), FIT_MODULE, "studies.families.stages.fit", f"{__package__}.analysis"),
+        "code": _locked_code(project_root(study)),
     }
     new = frozenset(outcome_of(member, selection) for member in members if member.declared.role == NEW)
     return Plan(STUDY, fields, new)
@@ -75,6 +76,13 @@ def standing_of(design: Design, study: Path) -> dict[str, Any]:
         "evidence": "synthetic" if design.source.synthetic else standing,
         "registration": registration.summary() if registration else None,
     }
+
+
+def _locked_code(root: Path) -> dict[str, str]:
+    """All that turns the frozen arrays into numbers. How jobs run and how numbers are shown may be mended freely."""
+    used = code_files(root, "controlarm.families.fits", "controlarm.families.analysis")
+    deciding = {path: digest for path, digest in used.items() if Path(path).parent.name in DECIDING_PACKAGES}
+    return code_files(root, FIT_MODULE) | deciding
 
 
 def _frozen(member: Member, data: Path) -> dict[str, Any]:

@@ -28,4 +28,4 @@ def pinned_annotations(source: Source, kind: Annotation) -> list[Path]:
 
 
 def negative_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[!.]*.json"))
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".json")

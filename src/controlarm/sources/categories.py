@@ -18,6 +18,7 @@ from controlarm.sources.settings import Source
 from controlarm.sources.vocabulary import CATEGORIES
 from controlarm.sources.world import World, draw_scenes
 from controlarm.tables.header import shown
+from controlarm.tables.ids import UNKNOWN
 from controlarm.tables.read import read_table
 
 # Each function here gives one row for each category of each item.
@@ -84,7 +85,7 @@ def read_categories(path: Path) -> pl.DataFrame:
     """`id` and `category`, from COCO's instances file, or a table with one or more categories in each row."""
     table = _read_instances(path) if fnmatch(path.name, INSTANCES) else _read_plain(path)
     name = pl.col("category").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    table = table.with_columns(name.str.strip_chars(" []'\"")).filter(pl.col("category") != "")
+    table = table.with_columns(name.str.strip_chars(" []'\"")).filter(~pl.col("category").is_in(UNKNOWN))
     if table["id"].has_nulls():
         raise UserError(f"{path} has a row with categories and no id; fill it in, or delete the row")
     return table

@@ -1,13 +1,14 @@
 """Hard negatives for a source's validation items: from SugarCrepe-format files, and by rule for the other kinds."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import polars as pl
-from pydantic import StringConstraints
+from pydantic import AfterValidator, StringConstraints
 from typing_extensions import TypedDict
 
 from controlarm.errors import UserError
@@ -42,7 +43,13 @@ PLACE_WORDS = {
 }  # fmt: skip
 MOST_RULE_MADE = 1000
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+def _tidy(text: str) -> str:
+    """A tokeniser would else tell a caption from its negative by their spaces and accents."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_tidy)]
 
 
 class Entry(TypedDict):

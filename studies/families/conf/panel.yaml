@@ -7,11 +7,11 @@ vision:
     objective: supervised classification
     data: ImageNet-1k
     paired: false
-  vit-b16:
+  vit-b32:
     family: supervised ViT
     architecture: vision transformer
     objective: supervised classification
-    data: ImageNet-21k, then ImageNet-1k
+    data: ImageNet-21k
     paired: false
   dinov2:
     family: DINOv2

@@ -9,7 +9,7 @@ caps:
   train: null
   queries: null
   subset_seed: 20261010
-fit_seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109]
+fit_seeds: [500, 501, 502, 503, 504, 505, 506, 507, 508, 509]
 aligned_below: 0.25  # halfway from chance to perfect
 components: [1, 10]
 shifts: [frequencies, missing_images, missing_texts]  # each adds two fits to every fit of two new families

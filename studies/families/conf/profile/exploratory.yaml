@@ -9,7 +9,7 @@ caps:
   train: null
   queries: null
   subset_seed: 20261010
-fit_seeds: [200, 201, 202, 203, 204]
+fit_seeds: [600, 601, 602, 603, 604, 605, 606, 607, 608, 609]
 aligned_below: 0.25  # halfway from chance to perfect
 components: [1, 10]
 shifts: [frequencies, missing_images, missing_texts]  # each adds two fits to every fit of two new families
