@@ -9,6 +9,7 @@ from controlarm.masks.arms import mask_name
 from controlarm.masks.derive import MATCHED_ARMS, Population
 from controlarm.masks.mask import write_mask
 from controlarm.overlap.profile import load_profile
+from controlarm.provenance.atomic import write_text
 from controlarm.sources.identity import read_identity
 
 
@@ -17,7 +18,8 @@ from controlarm.sources.identity import read_identity
 def main(profile: str) -> None:
     settings, folder = load_profile(profile), Path("data/masks/matched")
     population = Population(read_identity(Path("data/identity.parquet")))
-    folder.mkdir(parents=True, exist_ok=True)
+    if not settings.sensitivity:  # DVC warns of an empty output
+        write_text(folder / "none.txt", "The profile's sensitivity names no matched control.\n")
     for arm, kind in MATCHED_ARMS.items():
         for seed in settings.selection_seeds if kind in settings.sensitivity else ():
             write_mask(population.derive(mask_name(arm, seed)), folder)

@@ -1,38 +1,49 @@
 """`controlarm precision`: what a budget of seeds and masks can resolve."""
 
-from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import click
 
-from controlarm.overlap.params import load_params
-from controlarm.overlap.profile import load_profile
-from controlarm.provenance.formats import write_json
 from controlarm.provenance.site import project_root
-from controlarm.settings import parse_settings
-from controlarm.stats.precision import Assumption, assess_precision
 
 FORMAT_VERSION = 1
 RECORD = "registration/precision.json"
 
 
-def _assumption_options(function: Callable[..., None]) -> Callable[..., None]:
-    for name, field in reversed(Assumption.model_fields.items()):
-        flag = f"--{name.replace('_', '-')}"
-        function = click.option(flag, default=field.default, show_default=True, help=f"{field.description}.")(function)
-    return function
+class _WithAssumption(click.Command):
+    """Takes an option for each field of `Assumption`, whose import is too slow for `controlarm --help`."""
+
+    @cached_property
+    def assumption_options(self) -> list[click.Parameter]:
+        from controlarm.stats.precision import Assumption
+
+        return [
+            click.Option(
+                [f"--{name.replace('_', '-')}"], show_default=True, default=field.default, help=f"{field.description}."
+            )
+            for name, field in Assumption.model_fields.items()
+        ]
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*self.assumption_options, *super().get_params(ctx)]
 
 
-@click.command("precision")
+@click.command("precision", cls=_WithAssumption)
 @click.option("--seeds", type=int, help="Number of fit seeds.  [default: the confirmatory profile's]")
 @click.option("--masks", type=int, help="Number of control masks.  [default: the confirmatory profile's]")
 @click.option("--margin", type=float, help="Smallest loss that matters.  [default: the confirmatory profile's]")
-@_assumption_options
 def command(seeds: int | None, masks: int | None, margin: float | None, **assumed: float) -> None:
     """Simulate the interval width and power of a budget, without reading any result.
 
     An assessment of the confirmatory profile's own budget and margin is saved for `controlarm lock`.
     """
+    from controlarm.overlap.params import load_params
+    from controlarm.overlap.profile import load_profile
+    from controlarm.provenance.formats import write_json
+    from controlarm.settings import parse_settings
+    from controlarm.stats.precision import Assumption, assess_precision
+
     root = project_root()
     name = load_params(root).profile
     if load_profile(name, root).purpose != "confirmatory":
