@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+import polars as pl
 
 from controlarm.cli.command import PlainErrors
 from controlarm.masks.decisions import pinned_verdicts
@@ -32,8 +33,11 @@ def main(name: str) -> None:
         write_text(page.with_name("none.txt"), "A review needs a detector in the profile, and the source's images.\n")
         if matches.inputs:
             click.echo(f"The matches cannot be reviewed, because {name} does not pin all their images; see {tables}")
-    write_csv(found_table(matches), tables / "found.csv")
-    write_csv(precision_table(matches, drawn, verdicts), tables / "precision.csv")
+    for file, table in (
+        ("found.csv", found_table(matches)),
+        ("precision.csv", precision_table(matches, drawn, verdicts)),
+    ):
+        write_csv(table.with_columns(synthetic=pl.repeat(source.synthetic, pl.len())), tables / file)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from controlarm.masks.review import draw_sample
 from controlarm.masks.search import find_matches, scored_pairs
 from controlarm.overlap.profile import Caps
 from controlarm.overlap.select import select
+from controlarm.overlap.visible import visible_fits
+from controlarm.registry.git import author, git
 from controlarm.sources.add import add_source
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import Source
@@ -109,6 +111,31 @@ def test_the_sample_leaves_out_known_pairs_and_gives_a_pair_one_id(planted):
     assert (len(sample), len({pair.id for pair in sample})) == (2 + 4 + 6, 6)
     assert all(file.name != "y7.png" for pair in sample for file in pair.images)
     assert {pair.images[0].name[0] == "y" for pair in sample} == {True, False}
+
+
+def test_a_pair_of_images_is_one_trial_however_many_texts_or_files_repeat_it(root):
+    folder = write_planted(root.parent / "data")
+    shutil.copy(folder / "images/y0.png", folder / "images/y39.png")
+    texts = pl.read_csv(folder / "train_y.csv")
+    image = pl.when(pl.col("item_id").is_between(10, 38)).then(pl.lit("y0.png")).otherwise("image")
+    texts.with_columns(image=image).write_csv(folder / "train_y.csv")
+    source = add_source(root, "mine", folder, False)
+    matches = searched(source, bytes=True, reviewed_per_band=3)[1]
+    sample = [(pair.detector, pair.band, pair.id) for pair in draw_sample(source, matches)]
+    table = precision_table(matches, sample, {pair: ("same", True) for *_, pair in sample})
+    # R: binom.test(2, 2)
+    assert table.select("pairs", "sampled", "same", "low").row(0) == (32, 2, 2, 0.1581)
+
+
+def test_results_that_came_with_a_clone_count_as_visible_to_the_reviewer(root):
+    (root / "metrics").mkdir()
+    (root / "metrics/schedule.json").write_text(json.dumps({"outcomes": ["a", "b"]}))
+    (root / "params.yaml").write_text("source: mine\n")
+    git(root, "init")
+    git(root, "add", ".")
+    git(root, "commit", "-m", "Results", **author(root))
+    (root / "metrics/schedule.json").unlink()
+    assert (visible_fits(root, "mine"), visible_fits(root, "other")) == (2, 0)
 
 
 def test_later_decisions_win_and_a_missing_or_wrong_file_is_explained(root):

@@ -50,6 +50,14 @@ def test_images_follow_the_table_and_one_that_is_absent_unclear_or_changed_is_na
         raw_texts(source, "train_x")
 
 
+def test_a_model_folder_in_the_study_is_kept_out_of_git(root):
+    (root / "my-model").mkdir()
+    (root / "my-model/config.json").write_text("{}")
+    with pytest.raises(UserError, match="not pinned"):
+        embed_texts(load_encoder("bert").model_copy(update={"model": "./my-model"}), ["A dog."])
+    assert (root / ".gitignore").read_text() == "/my-model\n"
+
+
 def test_adding_a_folder_again_notices_a_new_source_map(root):
     folder = write_planted(root.parent / "data")
     assert add_source(root, "mine", folder, False) == add_source(root, "mine", folder, False)

@@ -1,12 +1,13 @@
 """Which weights an encoder means. Each is pinned, so that all the caches of a study come from the same ones."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from controlarm.embeddings.encoders import ENCODERS_FILE, Encoder
 from controlarm.errors import UserError
 from controlarm.provenance.hashes import sha256_file, sha256_json
-from controlarm.provenance.site import project_root, site_folder
+from controlarm.provenance.site import keep_out_of_git, project_root, site_folder
 
 
 def model_place(encoder: Encoder) -> str:
@@ -35,10 +36,18 @@ def check_revision(encoder: Encoder) -> None:
         except (OSError, ValueError) as error:
             raise not_loaded(encoder, error) from error
     if found != encoder.revision:
+        if encoder.local:  # every new folder passes here once
+            _ignore(Path(model_place(encoder)))
         raise UserError(
             f"the encoder {encoder.name} is not pinned to the present files of {encoder.model}; "
             f"to use them, write `revision: {found}` in its entry of {ENCODERS_FILE}"
         )
+
+
+def _ignore(folder: Path) -> None:
+    """Weights may hold what they were trained on, so a folder inside the study stays out of git."""
+    with suppress(UserError):  # outside a study, or tracked on purpose
+        keep_out_of_git(folder, site_folder(project_root()).parent)
 
 
 def not_loaded(encoder: Encoder, error: Exception) -> UserError:

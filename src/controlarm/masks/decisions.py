@@ -27,7 +27,7 @@ class Decisions(Settings):
 
 
 class Pin(Settings):
-    """`fits_before` were stored for the source when the file was added, so their outcomes could have been seen."""
+    """`fits_before` is above 0 if the source had results when the file was added, which could have been seen."""
 
     sha256: str = Field(pattern=SHA256)
     fits_before: int

@@ -42,13 +42,13 @@ def precision_table(
     """From the detector, band and id of each sampled pair.
 
     Precision is the share of decided pairs that were called the same, so `unsure` counts against the detector.
-    `low` and `high` are its 95% Clopper-Pearson interval.
+    `low` and `high` are its 95% Clopper-Pearson interval. Copies of one pair share a decision, so they count once.
     """
     rows = []
     for detector in matches.settings.detectors():
         pairs = matches.of_texts(detector.name).filter(~pl.col("same_source"))
         for number, band in enumerate(detector.bands):
-            ids = [pair for name, of_band, pair in sample if (name, of_band) == (detector.name, number)]
+            ids = {pair for name, of_band, pair in sample if (name, of_band) == (detector.name, number)}
             decided = [verdicts[pair] for pair in ids if pair in verdicts]
             said = Counter(verdict for verdict, _ in decided)
             counts = said["same"], said["different"], said["unsure"], sum(not blind for _, blind in decided)

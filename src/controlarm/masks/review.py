@@ -31,11 +31,11 @@ def draw_sample(source: Source, matches: Matches) -> list[Sampled]:
     for detector in matches.settings.detectors():
         pairs = matches.of_texts(detector.name).filter(~pl.col("same_source"))
         for band in range(len(detector.bands)):
-            in_band = pairs.filter(band=band)
-            chosen = stream(0, "review", detector.name, band).permutation(len(in_band))
-            for pair in in_band[chosen[: matches.settings.reviewed_per_band]].iter_rows(named=True):
-                images = files["train_y"][pair["row"]], files[pair["other_split"]][pair["other_row"]]
-                drawn.append((detector.name, band, images))
+            # Texts often share an image, and a pair of images is one trial however many rows it stands for.
+            rows = pairs.filter(band=band).select("row", "other_split", "other_row").iter_rows()
+            distinct = list(dict.fromkeys((files["train_y"][row], files[split][other]) for row, split, other in rows))
+            chosen = stream(0, "review", detector.name, band).permutation(len(distinct))
+            drawn += [(detector.name, band, distinct[each]) for each in chosen[: matches.settings.reviewed_per_band]]
     shown = list({file for *_, images in drawn for file in images})
     hashes = dict(zip(shown, file_hashes(shown), strict=True))
     sample = []

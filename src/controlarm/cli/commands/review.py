@@ -13,15 +13,14 @@ def command(file: Path) -> None:
 
     A copy stays at this site, and conf/review.yaml pins it. Where two files decide one pair, the later one counts.
     """
-    from controlarm.jobs.store import stored_jobs
     from controlarm.masks.decisions import PINS, add_decisions, read_decisions
     from controlarm.overlap.params import load_params
-    from controlarm.overlap.run import fit_store
+    from controlarm.overlap.visible import visible_fits
 
     root, saved = project_root(), read_decisions(file)
     source = load_params(root).source
     if saved.source != source:
         raise UserError(f"{file} holds decisions on the source {saved.source!r}, not {source}; set that in params.yaml")
-    add_decisions(root, file, source, sum(job.tags["source"] == source for job in stored_jobs(fit_store(root))))
+    add_decisions(root, file, source, visible_fits(root, source))
     keep_out_of_git(file, root)
     click.echo(f"{PINS} pins {len(saved.decisions):,} decisions. Run `dvc repro review` for the precision by band.")
