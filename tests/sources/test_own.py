@@ -4,8 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.errors import UserError
+from controlarm.sources.add import add_source
 from controlarm.sources.coco import GenomeImage, identity_from_archives, read_archive
 from controlarm.sources.identity import rows_of, shares_source
+from controlarm.sources.metadata import gather_metadata
+from controlarm.sources.metadata import identity_of as identity_of_source
 from controlarm.sources.own import find_files, identity_from_tables
 
 PLAIN = {"train_x": "id 1 2", "train_y": "id 1 3 9", "validation": "id 3 4"}
@@ -39,7 +42,15 @@ def findings(identity):
         ({"train_y": "id,source a,1 b,3 c, d,9"}, "xv?."),
         ({"train_y": "Source,web id,source a,1"}, "x"),
         ({"train_y": "source_id 1 3"}, "xv"),
-        ({"train_y": "id,source_id a,1 b, c,null", "validation": "id,source_id b, c,null"}, "x??"),
+        ({"train_y": "id,source_id a,1 b, c,null", "validation": "id,source_id d, e,null"}, "x??"),
+        ({"train_y": "Source,COCO  row,item_id 0,3 1,9"}, "v."),
+        ({"train_y": "Source:,COCO row;item_id 0;3 1;9"}, "v."),
+        ({"train_y": "id,lang 1,id 3,en"}, "xv"),
+        ({"train_y": "id,category_id,file 1,3,1.jpg 3,4,3.jpg", "validation": "id,file 3,3.jpg 4,4.jpg"}, "xv"),
+        ({"train_y": "id,source_id 0,1 1,s7 2,s8", "train_x": "source_id 1", "validation": "id,source_id 0,s7"}, "xv."),
+        ({"train_y": "id,source_id 70,1 71,3 72,80", "validation": "id,source_id 80,3 81,4"}, "xv."),
+        ({"train_y": "source_id ann bo", "train_x": "source_id cy", "validation": "source_id di"}, ".."),
+        ({"train_y": "source_id wiki:Oak", "train_x": "source_id coco:1", "validation": "source_id coco:3"}, "."),
         ({"train_y": "id A b c d", "source_map": "item_id,source_id a,01 b,3.0 b,3 c, z,4"}, "xv??"),
         ({"train_y": "id,source_id a,1 b, c,", "source_map": "id,source_id a,1 b,3"}, "xv?"),
         ({"train_y": "id 1.txt 3.txt", "source_map": "id,source_id 1.txt,1 3.txt,3"}, "xv"),
@@ -50,7 +61,7 @@ def findings(identity):
                 "train_x": "id a.jpg",
                 "train_y": "id a.txt b.txt",
                 "validation": "id c.jpg",
-                "source_map": "id,source a.jpg,s a.txt,s b.txt,t c.jpg,T2",
+                "source_map": "id,source a.jpg,s a.txt,s b.txt,t c.jpg,U",
             },
             "x.",
         ),
@@ -78,8 +89,37 @@ def test_overlap_is_found(tmp_path, tables, expected):
         ({"source_map": "id,source_id a,1 b,3"}, "has none of the ids of train_y.csv"),
         ({"source_map": "id,source_id,split a,1,train_y b,3,train_y"}, "has none of the ids of train_y.csv"),
         ({"train_x": "id x", "source_map": "id,source_id x,1 vg:1,3 vg:3,1"}, "may be one id"),
+        # chains
+        ({"train_y": "id a b", "source_map": "id,source_id a,1 b,crop crop,3 c,4"}, "'crop' is given as a source"),
+        ({"train_y": "id a b", "source_map": "id,source_id a,1 b,50 50,3 c,4"}, "'50' is given as a source"),
+        ({"train_y": "id,source_id a,1 b,img", "validation": "id,source_id img,scene"}, "'img' is given as a source"),
+        ({"train_y": "id,source_id a,1 b,img", "validation": "id,source_id img, k,1"}, "'img' is given as a source"),
+        ({"train_y": "id,source_id a,3 b,4", "validation": "id,source_id 3,3 4,70"}, "'4' is given as a source"),
+        ({"train_y": "id,source_id post,3 reply,post"}, "'post' is given as a source"),
+        (
+            {"train_y": "id a b", "source_map": "split,id,source_id train_y,a,1 train_y,b,3 validation,3,70"},
+            "'3' is given as a source",
+        ),
+        # one item, two sources
+        ({"train_y": "id,source 1,web 3,web"}, "the item '1' has the source '1' in train_x.csv and 'web' in train_y"),
+        ({"validation": "id,source_id 3,90 4,9"}, "the item '3' has the source '3' in train_y.csv and '90' in"),
+        ({"train_y": "id,source_id a,1 u,", "validation": "id,source_id u,3"}, "'u' has the source 'unknown'"),
+        ({"train_y": "id,source_id a,1 u,", "validation": "id,source_id u,"}, "'u' has the source 'unknown'"),
+        ({"train_y": "id,source_id a,3 a,"}, "'a' has the source '3' in train_y.csv and 'unknown'"),
+        ({"train_x": "id,source_id 4,1"}, "'4' has the source '1' in train_x.csv and '4' in validation.csv"),
+        ({"train_y": "id,source a,web b,web c,web d,web e,web"}, "holds only 'web'; rename it to dataset"),
+        # columns that are not read
+        ({"train_y": "id,image_id 3,3 9,4"}, "column image_id of train_y.csv is not read, yet it shares '4' with the"),
+        ({"train_y": "item_id,id 3,3 9,4"}, "column id of train_y.csv is not read"),
+        ({"train_y": "id,File-Name 9,val/COCO_val2014_0004.jpg"}, "column File-Name of train_y.csv is not read"),
+        ({"train_y": "id,speaker 9,ann", "validation": "id,speaker 3,Ann"}, "with the column speaker of validation"),
+        ({"train_y": "id,source_id a,70", "validation": "id,video_id 3,70"}, "column video_id of validation.csv"),
+        ({"train_y": "source_id n-a n-b", "validation": "source_id 3"}, "different kinds; name the sources in one way"),
+        ({"train_y": "Source,COCO row,item_id 0,3"}, "could each be the header"),
+        ({"train_y": "Source,COCO row;item_id 0;3"}, "could each be the header"),
         ({"source_map": "id,image 1,3"}, "no column named source_id"),
         ({"mapping": "id,source_id 1,3"}, "rename it to source_map.csv"),
+        ({"mapping": "id,source_id,split 1,3,train"}, "rename it to source_map.csv"),
         ({"train_y": "id,source 1,1.23457E+18"}, "what a spreadsheet or a float left"),
         ({"train_y": "id,length 1,long"}, "the length 'long' is not a number"),
         ({"train_y": "name,text a,b"}, "no column named item_id"),
@@ -137,6 +177,32 @@ def test_the_published_overlap_from_plain_tables(real_data, tmp_path):
     found = findings(identity_from_tables(find_files(tmp_path)[0]))
     assert (len(found), len(found) - found.count("v"), found.count("?")) == (19561, 16224, 9963)
     assert found == findings(published)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "ndjson", "xlsx"])
+def test_ignored_ids_are_noticed_in_every_format(tmp_path, kind):
+    table = pl.DataFrame({"id": [8, 9], "image": [{"width": 1}] * 2, "image_id": [None, 4]})
+    getattr(table, f"write_{kind.replace('xlsx', 'excel')}")(tmp_path / f"train_y.{kind}")
+    write(tmp_path, train_x="id 1", validation="id 4")
+    with pytest.raises(UserError, match="column image_id of train_y"):
+        identity_from_tables(find_files(tmp_path)[0])
+
+
+def test_only_what_the_identity_needs_is_gathered(tmp_path, monkeypatch):
+    folder, root = tmp_path / "own", tmp_path / "study"
+    folder.mkdir()
+    (root / "conf/source").mkdir(parents=True)
+    (root / "dvc.yaml").touch()
+    (root / "params.yaml").touch()
+    (root / ".dvc").mkdir()
+    monkeypatch.chdir(root)
+    write(folder, train_x="id 1 2", validation="id,notes 3,private")
+    vectors([1, 3, 9]).with_columns(image=pl.lit(b"\xff"), length=2.5).write_parquet(folder / "train_y.parquet")
+    source = add_source(root, "own", folder, replace=False)
+    gather_metadata(source, root / "raw")
+    columns = {path.stem: pl.read_parquet(path).columns for path in (root / "raw").iterdir()}
+    assert columns == {"train_x": ["id"], "train_y": ["id", "length"], "validation": ["id"]}
+    assert identity_of_source(source, root / "raw").equals(identity_from_tables(find_files(folder)[0]))
 
 
 def names(folder):

@@ -63,6 +63,20 @@ def test_different_ids_stay_apart(first, second):
         ("/data/a/cat.jpg", "C:\\photos\\cat.jpg"),
         ("http://example.org/cat", "https://example.org/cat"),
         ("1,234", "1234"),
+        ("x.jpg#0", "x.jpg"),
+        ("x.jpg#0", "x.jpg#4"),
+        ("x.jpg_0", "x.jpg"),
+        ("1000_ab_3", "1000_ab.jpg"),
+        ("1272-128104-0000", "1272-128104"),
+        ("tensor(12)", "12"),
+        ("tensor([12.], device='cuda:0')", "12"),
+        ("b'cat'", "cat"),
+        ("PosixPath('a/cat.jpg')", "a/cat.jpg"),
+        ("12;13;14", "13"),
+        ("cat.jpg.npy", "cat.jpg"),
+        ("http://example.org/a.jpg?w=9", "http://example.org/a.jpg"),
+        ("example.org/a%20b/", "example.org/a b"),
+        ("videos/v1/frame.jpg", "v1"),
         ("123e4567-e89b-12d3-a456-426614174000", "123E4567E89B12D3A456426614174000"),
     ],
 )
@@ -76,6 +90,13 @@ def test_paths_whose_folders_matter():
     assert unified(["a/1.jpg", "b/1.jpg"], ["c/1.jpg", "a/1.jpg"])[1] == ["c/1.jpg", "a/1.jpg"]
     with pytest.raises(UserError, match="two ways"):
         unified(["/data/a/1.jpg", "/data/b/1.jpg"], ["a/1.jpg", "c/1.jpg"])
+
+
+@pytest.mark.parametrize("root", ["", "./", "D:/other/"])
+def test_paths_that_end_alike_are_refused(root):
+    ends = [f"val/v{video}/s/{frame}.jpg" for video in range(3) for frame in range(3)]
+    with pytest.raises(UserError, match="two ways"):
+        unified([f"/mnt/{end}" for end in ends], [root + end for end in ends])
 
 
 @pytest.mark.parametrize("twins", [["aB", "Ab"], ["07", "7"], ["1.1", "1.10"]])

@@ -1,7 +1,7 @@
 """A source's metadata files, gathered into one folder, and the identity table that they give."""
 
 import shutil
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import polars as pl
 
@@ -11,6 +11,7 @@ from controlarm.sources.demo import write_archives
 from controlarm.sources.files import locate
 from controlarm.sources.layout import ARCHIVES
 from controlarm.sources.own import identity_from_tables
+from controlarm.sources.own_tables import read_columns
 from controlarm.sources.settings import Source
 
 
@@ -19,7 +20,12 @@ def gather_metadata(source: Source, folder: Path) -> None:
         write_archives(source.world, folder)
     for key, path in _gathered(source, folder).items():
         with atomic_path(path) as scratch:
-            shutil.copyfile(locate(source, source.metadata[key]), scratch)
+            original = locate(source, source.metadata[key])
+            if source.layout == "coco":
+                shutil.copyfile(original, scratch)
+            else:
+                # A table may hold embeddings or images too, and this folder can be shared without those.
+                read_columns(original, key).rechunk().write_parquet(scratch, row_group_size=1 << 20)
 
 
 def identity_of(source: Source, folder: Path) -> pl.DataFrame:
@@ -29,7 +35,4 @@ def identity_of(source: Source, folder: Path) -> pl.DataFrame:
 
 
 def _gathered(source: Source, folder: Path) -> dict[str, Path]:
-    return {
-        key: folder / (ARCHIVES[key] if source.layout == "coco" else key + PurePosixPath(file.path).suffix)
-        for key, file in source.metadata.items()
-    }
+    return {key: folder / (ARCHIVES[key] if source.layout == "coco" else f"{key}.parquet") for key in source.metadata}

@@ -9,11 +9,11 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.sources.identity import SPLITS
-from controlarm.sources.own_tables import ID_COLUMNS, SECOND_NAMES, read_items, read_source_map
+from controlarm.sources.own_tables import ID_COLUMNS, SECOND_NAMES, read_items
 from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE
 from controlarm.tables.header import column_key, shown
 from controlarm.tables.ids import comparison_keys
-from controlarm.tables.read import READERS
+from controlarm.tables.read import READERS, read_table
 
 TABLES = (*SPLITS, "source_map")
 ARRAY_SUFFIXES = (".npy", ".pt", ".pth", ".safetensors")
@@ -104,8 +104,9 @@ def _refuse_strays(unused: list[Path], tables: Mapping[str, Path], embeddings: M
 
 def _reads_as_source_map(path: Path) -> bool:
     with suppress(UserError):
-        read_source_map(path)
-        return True
+        # By its columns alone: a map that would be refused is still a map.
+        columns = {*read_table(path, (), (*ID_COLUMNS, "source")).columns}
+        return all(columns & {*names} for names in SECOND_NAMES.items())
     return False
 
 

@@ -6,22 +6,23 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.errors import UserError
-from controlarm.sources.own_tables import read_source_map
+from controlarm.sources.own_conflicts import IS_NUMBER, among, chain_error
 from controlarm.tables.header import shown
 from controlarm.tables.ids import comparison_keys, unify
 
 SAY_WHOSE = "give the map a column `split` that says whose item each row is: train_x, train_y or validation"
 
 
-def apply_source_map(tables: Mapping[str, pl.DataFrame], files: Mapping[str, Path]) -> dict[str, pl.DataFrame]:
+def apply_source_map(
+    tables: Mapping[str, pl.DataFrame], whole: pl.DataFrame, files: Mapping[str, Path]
+) -> dict[str, pl.DataFrame]:
     """Give a source_id column to each table whose items the map lists. In the others, each id names a source."""
     name = files["source_map"].name
-    whole = read_source_map(files["source_map"])
     whole = whole.with_columns(source_key=comparison_keys(whole["source_id"], name))
     shared = None if "split" in whole else _entries(whole, name)
     entries = {split: _entries(whole.filter(split=split), name) if shared is None else shared for split in tables}
     joined = {
-        split: table.with_columns(key=comparison_keys(table["item_id"], files[split].name)).join(
+        split: table.select("^(item|source)_id$", key=comparison_keys(table["item_id"], files[split].name)).join(
             entries[split].select("key", "source_key", mapped="source_id", listed=True),
             on="key",
             how="left",
@@ -35,7 +36,7 @@ def apply_source_map(tables: Mapping[str, pl.DataFrame], files: Mapping[str, Pat
     for split, table in joined.items():
         table_name, items = files[split].name, entries[split]["item_id"]
         if "source_id" in table:
-            result[split] = _fill_blanks(table, table_name, name)
+            result[split] = tables[split].with_columns(source_id=_fill_blanks(table, table_name, name))
         elif table["listed"].any():
             if shared is not None and split != "train_y":
                 _refuse_two_numberings(table, joined["train_y"], sources, table_name, name)
@@ -44,9 +45,9 @@ def apply_source_map(tables: Mapping[str, pl.DataFrame], files: Mapping[str, Pat
                 unify({table_name: unlisted["item_id"], name: items})
                 others = [other["key"] for role, other in joined.items() if role != split]
                 _refuse_twins(unlisted, pl.concat([sources, *others]), table_name, name)
-            result[split] = table.with_columns(source_id="mapped")
+            result[split] = tables[split].with_columns(source_id=table["mapped"])
         elif len(items):
-            names_sources = shared is not None and _among(table["key"], sources).any()
+            names_sources = shared is not None and among(table["key"], sources).any()
             if not names_sources or (split == "train_y" and not in_use):
                 raise UserError(
                     f"{name} has none of the ids of {table_name} ({shown(table['item_id'].drop_nulls())}) among its "
@@ -55,7 +56,23 @@ def apply_source_map(tables: Mapping[str, pl.DataFrame], files: Mapping[str, Pat
                 )
             if split == "train_y":
                 unify({table_name: table["item_id"], name: items})
+    _refuse_chains(pl.concat(entries.values()) if shared is None else shared, joined, name)
     return result
+
+
+def _refuse_chains(entries: pl.DataFrame, joined: Mapping[str, pl.DataFrame], name: str) -> None:
+    """A source that the map leads on to another. A number may be an item's and a source's by chance."""
+    used = [
+        pl.concat([table["source_key"], comparison_keys(table["source_id"], name)])
+        if "source_id" in table
+        else table["source_key"].zip_with(table["listed"].is_not_null(), table["key"])
+        for table in joined.values()
+    ]
+    onward = entries.filter(pl.col("key") != pl.col("source_key"), among(entries["key"], pl.concat(used)))
+    items = pl.concat(table["key"] for table in joined.values())
+    by_chance = IS_NUMBER & (among(onward["key"], items) | ("split" in entries))
+    if len(links := onward.filter(~by_chance)):
+        raise chain_error(links["item_id"][0], links["source_id"][0], name)
 
 
 def _entries(rows: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -73,7 +90,7 @@ def _entries(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     return entries
 
 
-def _fill_blanks(table: pl.DataFrame, table_name: str, map_name: str) -> pl.DataFrame:
+def _fill_blanks(table: pl.DataFrame, table_name: str, map_name: str) -> pl.Series:
     own = comparison_keys(table["source_id"], table_name)
     # An item that is its own source has a source's id, which may equal the id of some other item in the map.
     if len(differing := table.filter((own != table["source_key"]) & (own != table["key"]))):
@@ -81,15 +98,15 @@ def _fill_blanks(table: pl.DataFrame, table_name: str, map_name: str) -> pl.Data
         raise UserError(
             f"the source of {item} is {ours} in {table_name} and {theirs} in {map_name}; correct one, or {SAY_WHOSE}"
         )
-    return table.with_columns(source_id=table["source_id"].zip_with(own.is_not_null(), table["mapped"]))
+    return table["source_id"].zip_with(own.is_not_null(), table["mapped"])
 
 
 def _refuse_two_numberings(
     table: pl.DataFrame, train_y: pl.DataFrame, sources: pl.Series, table_name: str, map_name: str
 ) -> None:
     """Text 7 may describe image 3 while image 7 exists too, and then the map's row for 7 is not about image 7."""
-    both = table.filter("listed", _among(table["key"], sources), pl.col("key").ne_missing(pl.col("source_key")))
-    if len(both) and (table["listed"].has_nulls() or _among(both["key"], train_y["key"]).any()):
+    both = table.filter("listed", among(table["key"], sources), pl.col("key").ne_missing(pl.col("source_key")))
+    if len(both) and (table["listed"].has_nulls() or among(both["key"], train_y["key"]).any()):
         raise UserError(
             f"{shown(both['item_id'], 1)} of {table_name} is both an item and a source in {map_name}, "
             f"so it is unclear which is meant; {SAY_WHOSE}"
@@ -97,12 +114,8 @@ def _refuse_two_numberings(
 
 
 def _refuse_twins(unlisted: pl.DataFrame, elsewhere: pl.Series, table_name: str, map_name: str) -> None:
-    if len(twins := unlisted.filter(_among(unlisted["key"], elsewhere))):
+    if len(twins := unlisted.filter(among(unlisted["key"], elsewhere))):
         raise UserError(
             f"{map_name} does not list {shown(twins['item_id'], 1)} of {table_name}, yet that id also names a source "
             "or an item of another table; list every item in the map, with an empty source_id where it is unknown"
         )
-
-
-def _among(keys: pl.Series, others: pl.Series) -> pl.Series:
-    return keys.is_in(others.drop_nulls().implode()).fill_null(False)

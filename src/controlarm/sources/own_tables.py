@@ -1,5 +1,6 @@
 """The columns of users' tables of items and of their source map."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -11,11 +12,29 @@ from controlarm.tables.read import read_table
 
 ID_COLUMNS = ("item_id", "id", "source_id")
 SECOND_NAMES = {"item_id": "id", "source_id": "source"}
+FURTHER_COLUMNS = {"train_y": ("category", "length", "text"), "source_map": ("split",)}
+# Names of columns that may say where an item came from, as `column_key` spells them.
+ID_LIKE = (
+    "^(?!category|class|label|licen[cs]e|lang|split|type|dataset|valid$).*"
+    "(id|key|file|path|url|uri|hash|md5|sha1|sha256|image|img|photo|video|clip|audio|recording|speaker|scene|doc|"
+    "document|article|patient|subject)(name|no|num|number|idx|index)?[xy]?$"
+)
+MOST_DATA_SETS = 10
 
 
-def read_items(path: Path, strata: bool = False) -> pl.DataFrame:
-    """item_id; source_id where the table has it; and with `strata`, category and length where it has those."""
-    table = _read(path, ("category", "length", "text") if strata else ())
+def read_columns(path: Path, name: str) -> pl.DataFrame:
+    """All that the identity table needs of the table called `name`."""
+    wanted = (*ID_COLUMNS, "source", *FURTHER_COLUMNS.get(name, ()))
+    return read_table(path, (), wanted, None if name == "source_map" else ID_LIKE)
+
+
+def other_id_columns(table: pl.DataFrame) -> list[str]:
+    return [name for name in table.columns if name not in SECOND_NAMES and re.search(ID_LIKE, column_key(name))]
+
+
+def read_items(path: Path, split: str = "") -> pl.DataFrame:
+    """item_id and, where the table has them, source_id, other columns of ids, and train_y's category and length."""
+    table = _read(path, split)
     if "item_id" not in table:
         if "source_id" not in table:
             raise UserError(f"{path} has no column named item_id; rename the column that holds the ids")
@@ -36,7 +55,7 @@ def read_items(path: Path, strata: bool = False) -> pl.DataFrame:
 
 def read_source_map(path: Path) -> pl.DataFrame:
     """item_id, source_id and, where the map says whose items they are, split."""
-    table = _read(path, ("split",))
+    table = _read(path, "source_map")
     if missing := [name for name in SECOND_NAMES if name not in table]:
         raise UserError(f"{path} has no column named {missing[0]}; a source map needs item_id and source_id")
     if "split" not in table:
@@ -50,11 +69,18 @@ def read_source_map(path: Path) -> pl.DataFrame:
     return table.with_columns(pl.col("split").replace(meant))
 
 
-def _read(path: Path, others: tuple[str, ...]) -> pl.DataFrame:
-    table = read_table(path, (), (*ID_COLUMNS, "source", *others))
+def _read(path: Path, name: str) -> pl.DataFrame:
+    table = read_columns(path, name)
     if table.is_empty():
         raise UserError(f"{path} has no rows below its header; list the items in it, one in each row")
-    for name, second in SECOND_NAMES.items():
-        if second in table:
-            table = table.drop(second) if name in table else table.rename({second: name})
-    return table
+    if "source" in table and "source_id" not in table:
+        _refuse_data_set_names(table["source"].drop_nulls(), path)
+    return table.rename({second: first for first, second in SECOND_NAMES.items() if first not in table}, strict=False)
+
+
+def _refuse_data_set_names(sources: pl.Series, path: Path) -> None:
+    if 0 < sources.n_unique() <= min(MOST_DATA_SETS, len(sources) // 5):
+        raise UserError(
+            f"{path}: the column source holds only {shown(sources.unique(maintain_order=True))}; rename it to dataset "
+            "if it names data sets, or to source_id if it names the scene, speaker or document behind each item"
+        )

@@ -25,6 +25,13 @@ class Wanted:
     path: Path
     required: Sequence[str]
     optional: Sequence[str]
+    further: str | None = None
+
+    def is_further(self, name: str) -> bool:
+        """Whether a column is wanted for the pattern of its name alone."""
+        key = column_key(name)
+        named = key in map(column_key, (*self.required, *self.optional))
+        return bool(self.further and not named and re.search(self.further, key))
 
     def fit(self, row: Row) -> tuple[int, int]:
         """How many required and optional columns a row names."""
@@ -38,9 +45,30 @@ class Wanted:
         required, optional = self.fit(row)
         return required == len(self.required) and required + optional > 0
 
+    def rank(self, rows: Sequence[Row], number: int) -> tuple[int, int, bool]:
+        """A row's fit. A label and its value, such as `Source,COCO` above an empty row, loses a tie."""
+        row, below, *_ = *rows[number : number + 2], (), ()
+        filled = [cell.strip() for cell in row if cell]
+        return *self.fit(row), not (len(filled) == 2 and (filled[0].endswith(":") or not any(below)))
+
     def header_among(self, rows: Sequence[Row]) -> int:
         """The first of the rows that name the most wanted columns."""
-        return max(range(len(rows)), key=lambda number: self.fit(rows[number]), default=0)
+        return max(range(len(rows)), key=lambda number: self.rank(rows, number), default=0)
+
+    def refuse_second_header(self, rows: Sequence[Row]) -> None:
+        """`rows` begin with the header. Where one word can make a header, a title may have been taken for it."""
+        if self.required or not rows or not self.is_header(rows[0]):
+            return
+        first = next(position for position, cell in enumerate(rows[0]) if any(self.fit([cell])))
+        for row in rows[1:]:
+            cells = [part for cell in row for part in re.split("[,\t;|]", cell or "")]
+            has_id = re.search("[0-9]", "".join(cells[first : first + 1]))
+            if not has_id and self.fit(cells) >= self.fit(rows[0]):
+                one, other = (shown(filter(None, each)) for each in (rows[0], row))
+                raise UserError(
+                    f"{self.path}: the rows ({one}) and ({other}) could each be the header; "
+                    "delete the one that is not or, if the second is data, save the table as Parquet"
+                )
 
     def positions(self, header: Row) -> dict[str, int]:
         """Where each wanted column is. An optional column that is absent is left out."""
@@ -55,7 +83,8 @@ class Wanted:
         for name in names:
             if keys.count(column_key(name)) > 1:
                 raise UserError(f"{self.path} has more than one column named {name}; rename or remove the others")
-        return {name: keys.index(column_key(name)) for name in names}
+        further = {cell: position for position, cell in enumerate(header) if cell and self.is_further(cell)}
+        return {name: keys.index(column_key(name)) for name in names} | further
 
     def check_rows(self, count: int) -> None:
         if count > MOST_ROWS:

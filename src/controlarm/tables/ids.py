@@ -1,6 +1,6 @@
 """Ids from different tables, joined rightly or refused: a missed match would pass for clean data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from itertools import combinations, permutations
 
@@ -15,6 +15,8 @@ SPREADSHEET_ERROR = r"^#(REF!|VALUE!|NAME\?|NUM!|DIV/0!|#+)$"
 MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 TURNED_INTO_A_DATE = rf"^([0-9]{{1,2}}-{MONTH}|{MONTH}-[0-9]{{2}})$"
 EXTENSION = r"\.[a-z][a-z0-9]{1,4}$"
+BETWEEN_PARTS = r"""/\\,;|#?()\[\]{}'\""""
+DEEPEST_TAIL = 5
 LEAST_IDS_FOR_A_PATTERN = 5
 EXPORT_AGAIN = "export the table again from the original data, with the ids as text"
 
@@ -91,7 +93,7 @@ def _distinct(table: pl.DataFrame, name: str) -> pl.DataFrame:
 def _refuse_lookalikes(tables: Mapping[str, pl.DataFrame]) -> None:
     outlines = {name: _outlines(table) for name, table in tables.items()}
     cores = {name: _cores(table) for name, table in tables.items()}
-    wholes = {name: table.with_columns(form="key") for name, table in tables.items()}
+    wholes = {name: _wholes(table) for name, table in tables.items()}
     suspects = [(one, other, outlines[one], outlines[other]) for one, other in combinations(tables, 2)]
     suspects += [(one, other, cores[one], wholes[other]) for one, other in permutations(tables, 2)]
     for one, other, left, right in suspects:
@@ -119,28 +121,54 @@ def _unequal_pairs(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
 
 def _outlines(table: pl.DataFrame) -> pl.DataFrame:
     """Ids without their extension, punctuation and padding; and without their folders, where the rest is unique."""
-    form = pl.col("key").str.replace(EXTENSION, "").str.replace_all(r"\\", "/")
+    form = pl.col("key").str.replace(EXTENSION.replace("$", "(#.*)?$|/$"), "")
+    form = form.str.replace_many(["\\", "%20"], ["/", " "])
     form = form.str.replace(r"(^|[^0-9])0+([0-9]+)$", "${1}${2}").str.replace_all(r"[-_.,: ]+", "_")
     whole = table.with_columns(form=form.str.replace_all("([^0-9])_", "${1}"))
     views = [whole]
     paths = whole.filter(pl.col("form").str.contains("/", literal=True))
-    for tail in ("/([^/]+/[^/]+)$", "/([^/]+)$"):
-        view = paths.with_columns(pl.col("form").str.extract(tail)).drop_nulls()
+    folders = pl.col("form").str.split("/")
+    for depth in range(1, DEEPEST_TAIL + 1):
+        view = paths.filter(folders.list.len() > depth).with_columns(folders.list.tail(depth).list.join("/"))
         if view["form"].n_unique() == len(view):
             views.append(view)
     return pl.concat(views)
 
 
+def _wholes(table: pl.DataFrame) -> pl.DataFrame:
+    """Ids as they are, and without their extension."""
+    whole = table.with_columns(form=pl.col("key").str.replace_all("\\", "/", literal=True).str.strip_chars_start("./"))
+    files = whole.filter(pl.col("form").str.contains(EXTENSION))
+    return pl.concat([whole, files.with_columns(pl.col("form").str.replace(EXTENSION, ""))])
+
+
 def _cores(table: pl.DataFrame) -> pl.DataFrame:
-    """What another table may have kept of an id: its number, the part after a prefix, or its letters and digits."""
+    """What another table may have kept of an id: its number, its start or its end, or its letters and digits."""
     stem = pl.col("key").str.replace(EXTENSION, "")
     forms = (
         stem.str.extract(r"(?:[^\p{L}0-9.]|^[a-z]*[g-z][a-z]*)0*([0-9]+)$"),  # a to f alone may begin a hash
         stem.str.extract(r"^[a-z]+[-_:](.+)$"),
+        stem.str.extract(r"^0*(.*[0-9].*|.+\.[a-z]+)[-_:#][a-z]*[0-9]{1,4}$"),  # the nth caption or clip of it
+        pl.when(stem.str.contains(EXTENSION)).then(stem),
         pl.col("key").str.replace_all(r"[-,. '{}]", ""),
     )
-    cores = pl.concat(table.with_columns(form=form) for form in forms)
+    cores = pl.concat([*(table.with_columns(form=form) for form in forms), *_parts(table)])
     return cores.filter(pl.col("form") != pl.col("key"))
+
+
+def _parts(table: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Each piece of `tensor(12)`, `12;13` or `x.jpg?w=9`, and each end of a path."""
+    form = pl.col("form")
+    table = table.filter(pl.col("key").str.contains(f"[{BETWEEN_PARTS}]"))
+    pieces = table.with_columns(form=pl.col("key").str.extract_all(f"[^{BETWEEN_PARTS}]+"))
+    yield pieces.explode("form", empty_as_null=True).with_columns(
+        form.str.strip_chars(" .").str.replace("^0+([0-9]+)$", "${1}")
+    )
+    ends = table.with_columns(form=pl.col("key").str.replace_all("\\", "/", literal=True))
+    ends = ends.with_columns(form.str.replace_all(r"""^[\w.]*[(\['"]+|[)\]'",]+$|[#?].*""", ""))
+    while len(ends):
+        yield ends
+        ends = ends.with_columns(form=form.str.extract("(?s)/(.+)")).drop_nulls()
 
 
 def _refuse_rounded_copies(tables: Mapping[str, pl.DataFrame]) -> None:

@@ -53,8 +53,9 @@ def read_json_lines(wanted: Wanted) -> pl.DataFrame:
     names = {column_key(name): name for name in (*wanted.required, *wanted.optional)}
     columns: dict[str, list[str | None]] = {name: [] for name in names.values()}
     name_of = cache(lambda key: names.get(column_key(key)))
+    is_further = cache(wanted.is_further)
     header: dict[str, None] = {}
-    for place, record in _records(wanted):
+    for count, (place, record) in enumerate(_records(wanted)):
         if not isinstance(record, dict):
             raise UserError(f'{wanted.path}, {place}: this is no object; write each row like {{"name": "value"}}')
         cells: dict[str, str | None] = {}
@@ -65,6 +66,10 @@ def read_json_lines(wanted: Wanted) -> pl.DataFrame:
                 raise UserError(f"{wanted.path}, {place}: {name} has more than one value; give it one")
             if name:
                 cells[name] = json.dumps(value) if isinstance(value, bool) else value
+            elif is_further(key):
+                if key not in columns:
+                    columns[key] = [None] * count
+                cells[key] = value if isinstance(value, str) else None
         for name, column in columns.items():
             column.append(cells.get(name))
     return pl.DataFrame([pl.Series(name, columns[name], pl.String) for name in wanted.positions(list(header))])
@@ -84,8 +89,10 @@ def _layout(file: TextIO, wanted: Wanted) -> tuple[str, int]:
             rows.extend(islice(_reader(file, separator, strict=False), ROWS_SEARCHED))
         above = wanted.header_among(rows)
         header = rows[above] if rows else []
-        layouts.append(((wanted.fit(header), -above, len(header)), separator, above))
-    return max(layouts, key=lambda layout: layout[0])[1:]
+        layouts.append(((wanted.rank(rows, above), -above, len(header)), separator, above, rows))
+    _, separator, above, rows = max(layouts, key=lambda layout: layout[0])
+    wanted.refuse_second_header(rows[above:])
+    return separator, above
 
 
 def _records(wanted: Wanted) -> Iterator[tuple[str, object]]:

@@ -20,7 +20,13 @@ MOST_SHEET_CELLS = 100_000_000
 def read_parquet(wanted: Wanted) -> pl.DataFrame:
     try:
         table = pl.scan_parquet(wanted.path, glob=False, hive_partitioning=False)
-        positions = wanted.positions(table.collect_schema().names())
+        schema = table.collect_schema()
+        plain = [not (dtype.is_nested() or dtype == pl.Binary) for dtype in schema.dtypes()]
+        positions = {
+            name: position
+            for name, position in wanted.positions(schema.names()).items()
+            if plain[position] or not wanted.is_further(name)
+        }
         wanted.check_rows(table.select(pl.len()).collect().item())
         frame = table.select(pl.nth(position).alias(name) for name, position in positions.items()).collect()
         return pl.DataFrame([_as_text(column, wanted.path) for column in frame])
@@ -35,6 +41,7 @@ def read_xlsx(wanted: Wanted) -> pl.DataFrame:
         sheet, above, header = _find_sheet(book, wanted)
         positions = wanted.positions(header)
         cells = book.load_sheet(sheet, header_row=None, dtypes="string").to_polars()
+        wanted.refuse_second_header(cells[above:ROWS_SEARCHED].rows())
         for name, position in positions.items():
             if (long := cells.to_series(position).str.contains(f"^-?[0-9]{{{SPREADSHEET_DIGITS + 1},}}$")).any():
                 # Read as booleans, cells that hold numbers have a value and cells that hold text have none.

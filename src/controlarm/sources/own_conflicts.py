@@ -1,0 +1,138 @@
+"""Ids that tie rows together where their sources do not. Going by the sources alone would hide that overlap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations, permutations, product
+
+import polars as pl
+
+from controlarm.errors import UserError
+from controlarm.sources.own_tables import other_id_columns
+from controlarm.tables.header import shown
+from controlarm.tables.ids import EXTENSION, UNKNOWN, comparison_keys
+
+IS_NUMBER = pl.col("key").str.contains("^[0-9]{1,9}$")  # only these are equal by chance
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    table: pl.DataFrame
+    rows: pl.DataFrame  # item_id and source, and the key and source_key that they are compared by
+    stated: bool
+
+    @property
+    def lists_sources(self) -> bool:
+        return self.stated and self.rows["key"].equals(self.rows["source_key"])
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether it states its sources, and its item ids are only row numbers."""
+        starts = (self.rows["key"].cast(pl.Int64, strict=False) - pl.int_range(len(self.rows), eager=True)).unique()
+        return self.stated and starts.to_list() in ([0], [1])
+
+
+def refuse_conflicts(
+    tables: Mapping[str, pl.DataFrame], sources: Mapping[str, pl.Series], names: Mapping[str, str], map_has_splits: bool
+) -> None:
+    """`tables` and `names` are by split, and the unified `sources` by name."""
+    sides = {split: _side(names[split], table, sources[names[split]]) for split, table in tables.items()}
+    for one, other in permutations(sides.values(), 2):
+        if not one.stated:
+            _refuse_ignored_columns(one, other)
+    for side in sides.values():
+        if side.stated and not side.rows["key"].is_unique().all():
+            firsts = side.rows.unique("key", keep="first")
+            _refuse_two_sources(firsts.join(side.rows, on="key", maintain_order="right"), side, side)
+    for one, other in combinations(sides.values(), 2):
+        if one.stated or other.stated:
+            pairs = one.rows.unique("key", maintain_order=True).join(other.rows, on="key", maintain_order="left")
+            if map_has_splits or one.lists_sources or other.lists_sources or (one.counts_rows and other.counts_rows):
+                pairs = pairs.filter(~IS_NUMBER)
+            _refuse_two_sources(pairs, one, other)
+    for one, other in product(sides.values(), repeat=2):
+        if one.stated and other.stated:
+            _refuse_chain(one, other, numbers_too=one is sides["train_y"] and one is not other)
+
+
+def among(keys: pl.Series, others: pl.Series) -> pl.Series:
+    return keys.is_in(others.drop_nulls().implode()).fill_null(False)
+
+
+def chain_error(item: str, source: str | None, name: str) -> UserError:
+    return UserError(
+        f"{shown([item])} is given as a source, yet {name} gives it the source {shown([source or 'unknown'])}; "
+        "give every item the last source of such a chain or, if the two are only numbered alike, "
+        "begin every source id with a word, as in scene_12"
+    )
+
+
+def _side(name: str, table: pl.DataFrame, sources: pl.Series) -> Side:
+    stated, keys = "source_id" in table, comparison_keys(sources, name)
+    rows = table.select(
+        "item_id", source=sources, source_key=keys, key=comparison_keys(table["item_id"], name) if stated else keys
+    )
+    return Side(name, table, rows, stated)
+
+
+def _refuse_two_sources(pairs: pl.DataFrame, one: Side, other: Side) -> None:
+    same = pl.col("source_key") == pl.col("source_key_right")
+    if one is other:  # the rows of one item of unknown source stay together
+        same = pl.col("source_key").eq_missing(pl.col("source_key_right"))
+    if len(differing := pairs.filter(~same.fill_null(False))):
+        item, ours, theirs = (
+            shown([cell or "unknown"]) for cell in differing.select("item_id", "source", "source_right").row(0)
+        )
+        raise UserError(
+            f"the item {item} has the source {ours} in {one.name} and {theirs} in {other.name}; give it one known "
+            "source or, if these are two items, give them different ids (as train_12 and val_12), "
+            "or keep source_id as the only column of ids in one table"
+        )
+
+
+def _refuse_chain(one: Side, other: Side, numbers_too: bool) -> None:
+    """Sources of `one` that are items of `other`, where those have other sources."""
+    moved = other.rows.filter(pl.col("key").ne_missing(pl.col("source_key")))
+    links = moved.filter(among(moved["key"], one.rows["source_key"]))
+    if links.is_empty():
+        return
+    # Numbers count where they meet the items more often than those items' sources.
+    meant = numbers_too and len(links) > among(moved["source_key"], one.rows["source_key"]).sum()
+    if not meant or (one.counts_rows and other.counts_rows):
+        links = links.filter(~IS_NUMBER)
+    if len(links):
+        raise chain_error(links["item_id"][0], links["source"][0], other.name)
+
+
+def _refuse_ignored_columns(one: Side, other: Side) -> None:
+    """`one` states no sources, so a column such as image_id must not show overlap that its item ids do not."""
+    if not (columns := other_id_columns(one.table)):
+        return
+    unmatched = one.table.filter(~among(one.rows["source_key"], other.rows["source_key"]))
+    ids = pl.concat([other.rows["source_key"], _stems(other.rows["source_key"])])
+    theirs = {"the ids": ids} | {
+        f"the column {name}": _plain(other.table[name]) for name in other_id_columns(other.table)
+    }
+    for column in columns:
+        values = _plain(unmatched[column])
+        for place, others in theirs.items():
+            found = among(values, others)
+            if others is ids:
+                found |= among(_stems(values), other.rows["source_key"])
+            if found.any():
+                raise UserError(
+                    f"the column {column} of {one.name} is not read, yet it shares "
+                    f"{shown(unmatched[column].filter(found), 1)} with {place} of {other.name}; make it the source_id "
+                    "in each table if it says where the items come from, and otherwise remove it"
+                )
+
+
+def _plain(values: pl.Series) -> pl.Series:
+    """Unlike `comparison_keys`, this refuses nothing: the column may be no ids at all."""
+    plain = values.str.to_lowercase().str.replace(r"^0*([0-9]+)(\.0+)?$", "${1}")
+    return plain.set(plain.is_in(UNKNOWN).fill_null(False), None)
+
+
+def _stems(values: pl.Series) -> pl.Series:
+    """File names without folder and extension, or their padded number."""
+    return values.str.replace_all(rf"^.*[/\\]|{EXTENSION}", "").str.replace("^(?:.*_)?0+([0-9]+)$", "${1}")
