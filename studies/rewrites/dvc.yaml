@@ -36,17 +36,19 @@ stages:
     outs: [data/split_audit.json]
 
   train:
-    desc: Learn or read every system. Finished runs are reused.
-    cmd: python ../../stages rewrites.train "${source}" "${experiment}"
+    desc: Learn, train or read every system. Finished runs are reused.
+    cmd: python ../../stages rewrites.train "${source}" "${experiment}" "${budget}"
     deps: [data/code/train.json, data/split, data/split_audit.json]
     params:
       - conf/systems.yaml:
       - conf/experiment/${experiment}.yaml:
+      - conf/budget/${budget}.yaml:
       - conf/attached.yaml: [system]
       - conf/protocol.yaml: [validation.most_characters]
     outs:
       - data/systems:
           push: false
+      - data/manifests
 
   score_development:
     desc: Run every system on val, and score its outputs.

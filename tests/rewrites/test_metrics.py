@@ -12,8 +12,9 @@ from controlarm.embeddings.encoders import load_encoder
 from controlarm.rewrites.metrics import verbatim
 from controlarm.rewrites.metrics.distance import bootstrap_distances, feature_distances, spread
 from controlarm.rewrites.metrics.factual import factual_scores, numbers_in
+from controlarm.rewrites.metrics.names import FEATURES
 from controlarm.rewrites.metrics.score import score_pairs
-from controlarm.rewrites.metrics.style import FEATURES, count_syllables, flesch, mtld, style_features
+from controlarm.rewrites.metrics.style import count_syllables, flesch, mtld, style_features
 from controlarm.rewrites.metrics.verbatim import chrf, verbatim_scores
 from controlarm.stats.bootstrap import cluster_weights
 from tests.rewrites.pairs import STUDY

@@ -81,3 +81,15 @@ def test_the_real_pairs_run_with_ratings_and_a_corpus(rewrites, real_data, tmp_p
     found = table(rewrites, "contamination").filter(set="test").row(0, named=True)
     assert 0 < found["half_covered"] < found["passages"]
     assert rewrites.json("metrics/summary.json")["evidence"] == "exploratory"
+
+
+def test_an_overtrained_model_is_caught_and_a_changed_analysis_retrains_nothing(rewrites):
+    rewrites.set("params.yaml", experiment="overtrained")
+    rewrites.repro()
+    assert table(rewrites, "memorisation").filter("flagged")["system"].to_list() == ["M1-overtrained"]
+    canaries = table(rewrites, "canaries").row(0, named=True)
+    assert canaries["emission_rate"] > 0.5 and canaries["control_rate"] == 0
+    manifest = rewrites.json("data/manifests/M1-overtrained-seed-1.json")
+    assert manifest["flops_6nd"] == 6 * manifest["parameters"] * manifest["tokens"] and manifest["seconds"] > 0
+    rewrites.set("conf/protocol.yaml", analysis={"era_years": 10})
+    assert rewrites.repro("plan") == {"plan"}

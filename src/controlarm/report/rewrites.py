@@ -16,6 +16,19 @@ from controlarm.rewrites.splits.sets import TEST, VAL
 from controlarm.rewrites.splits.split import Split, load_split
 from controlarm.rewrites.systems.runs import Run, load_runs
 
+COMPUTE = (
+    "seed",
+    "pairs",
+    "pairs_too_long",
+    "parameters",
+    "tokens",
+    "steps",
+    "best_step",
+    "best_validation_loss",
+    "device",
+    "precision",
+    "seconds",
+)
 TONES = {"supported": "good", "contradicted": "bad"}
 
 
@@ -44,8 +57,23 @@ def load_findings() -> Findings:
         "validation": outcomes.group_by("reason", "variant").agg(pairs=pl.len()).sort("reason", "variant"),
         "sets": pl.DataFrame([{"set": name} | counts for name, counts in split.sets.items()]),
     }
-    tables = corpus | read_tables(layout.FINDINGS)
+    tables = corpus | read_tables(layout.FINDINGS) | _compute()
     return Findings(load_standing(), split, read_json(layout.SPLIT_AUDIT), load_runs(), tables)
+
+
+def _compute() -> Tables:
+    """A row for each training run, from its manifest."""
+    rows = [
+        {
+            "system": manifest["name"],
+            "gate_steps": manifest["gate"]["steps"],
+            "energy_joules": str(manifest["energy_joules"]),
+        }
+        | {key: manifest[key] for key in COMPUTE}
+        | {"flops_6nd": float(manifest["flops_6nd"])}
+        for manifest in map(read_json, sorted(layout.MANIFESTS.glob("*.json")))
+    ]
+    return {"compute": pl.DataFrame(rows)} if rows else {}
 
 
 def render_report(findings: Findings) -> str:

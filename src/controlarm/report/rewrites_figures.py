@@ -1,16 +1,22 @@
 """Figures of the rewrites study, from its tables of findings."""
 
+from itertools import product
+from typing import Any
+
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from controlarm.report.figures import BLUE, INK, MUTED, label_rows, new_figure, styled
+from controlarm.report.figures import BLUE, INK, MUTED, PALETTE, label_rows, new_figure, plain_log_ticks, styled
 from controlarm.report.forest import ForestRow, draw_forest
 from controlarm.rewrites.analysis.gains import LENGTH, SIMILARITY
 from controlarm.rewrites.systems.runs import B0
 
 MOST_VARIANTS = 16
 LARGEST_SHADE = 1.5
+LINES: list[dict[str, Any]] = [
+    {"linestyle": line, "color": colour} for line, colour in product(("-", "--", ":"), PALETTE)
+]
 
 
 def gains(scores: pl.DataFrame, chosen: str) -> Figure:
@@ -83,4 +89,58 @@ def style_distances(distances: pl.DataFrame, name: str, chosen: str) -> Figure:
     axes.set(xlim=(0, None), xlabel="Standardised quantile distance to the originals")
     axes.grid(axis="x")
     axes.legend(loc="lower right")
+    return figure
+
+
+@styled()
+def learning_curves(curves: pl.DataFrame) -> Figure:
+    figure = new_figure(3.2)
+    panels = figure.subplots(1, 2, sharey=True)
+    for number, ((system,), runs) in enumerate(curves.group_by("system", maintain_order=True)):
+        for order, run in enumerate(runs.partition_by("seed")):
+            for axes, loss in zip(panels, ("training_loss", "validation_loss"), strict=True):
+                label = system if not order and loss == "training_loss" else None
+                axes.plot(run["step"], run[loss], marker=".", linewidth=1, label=label, **LINES[number % len(LINES)])
+                axes.set(xlabel="Step", title=loss.replace("_", " ").capitalize())
+                axes.grid(True, axis="y")
+    panels[0].set(ylim=(0, None), ylabel="Unsmoothed cross-entropy a token")
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+@styled()
+def scaling(scores: pl.DataFrame, compute: pl.DataFrame, name: str, by: str) -> Figure:
+    """chrF++ against the `parameters` or the training `pairs`."""
+    rows = (
+        scores.filter(set=name, metric="chrf")
+        .join(compute.unique("system").select("system", by), on="system")
+        .sort(by, "system")
+    )
+    figure = new_figure(2.8)
+    axes = figure.subplots()
+    axes.axhline(rows["b0"][0], color=MUTED, linestyle="--", linewidth=1, label="B0")
+    axes.vlines(rows[by], rows["low"], rows["high"], color=BLUE)
+    axes.plot(rows[by], rows["mean"], "o", color=BLUE)
+    for system, place, mean in rows.select("system", by, "mean").iter_rows():
+        axes.annotate(system, (place, mean), (6, 0), textcoords="offset points", va="center")
+    axes.set(
+        xscale="log", xmargin=0.15, xlabel={"pairs": "Training pairs", "parameters": "Parameters"}[by], ylabel="chrF++"
+    )
+    plain_log_ticks(axes.xaxis)
+    axes.set_xticks(rows[by].unique().sort(), [f"{count:,}" for count in rows[by].unique().sort()])
+    axes.legend()
+    return figure
+
+
+@styled()
+def calibration(bins: pl.DataFrame, name: str) -> Figure:
+    figure = new_figure(3)
+    axes = figure.subplots()
+    for number, ((system,), rows) in enumerate(bins.filter(set=name).group_by("system", maintain_order=True)):
+        axes.plot(
+            rows["log_probability"], rows["chrf"], marker="o", linewidth=1, label=system, **LINES[number % len(LINES)]
+        )
+    axes.set(xlabel="Mean token log-probability", ylabel="chrF++")
+    axes.grid(axis="y")
+    figure.legend(loc="outside right upper")
     return figure

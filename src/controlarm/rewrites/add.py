@@ -14,7 +14,7 @@ from controlarm.rewrites.pins import TABLES, check_place, files_of
 from controlarm.rewrites.protocol import load_protocol
 from controlarm.rewrites.review.answers import read_labels, read_ratings
 from controlarm.rewrites.review.design import ORIGINAL
-from controlarm.rewrites.systems.runs import B0, B1
+from controlarm.rewrites.systems.runs import B0, B1, UNSEEN
 from controlarm.tables.read import read_table
 
 
@@ -25,7 +25,7 @@ def add_files(kind: str, name: str, path: Path, replace: bool) -> str:
     if kind == "source":
         count = add_source(name, files, replace)
         return f"conf/source/{name}.yaml pins {count:,} pairs. Review it, and set `source: {name}` in params.yaml."
-    if kind == "system" and name in (B0, B1, f"{B1}-unseen", ORIGINAL):
+    if kind == "system" and name in (B0, B1, B1 + UNSEEN, ORIGINAL):
         raise UserError(f"{name} is a name of the study's own; choose another")
     found, source = _check(kind, name, files), load_params().source
     attach(kind, source, name, files, replace)

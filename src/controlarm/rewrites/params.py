@@ -8,6 +8,7 @@ from controlarm.settings import Settings, load_settings
 class Params(Settings):
     source: str
     experiment: str
+    budget: str
     encoder: str
 
 

@@ -75,7 +75,9 @@ def decompose(scores: Any) -> Decomposition:
         effects[name] = Estimate(*(EFFECT_OF_CONTRAST[name] * (centre + side * reach) for side in (0, -1, 1)))
         if name != "mean":
             noise = (by_seed + by_fit - residual) / table.size
-            variances[name] = Estimate(centre**2 - noise, max(abs(centre) - reach, 0.0) ** 2, (abs(centre) + reach) ** 2)
+            variances[name] = Estimate(
+                centre**2 - noise, max(abs(centre) - reach, 0.0) ** 2, (abs(centre) + reach) ** 2
+            )
     variances["training_seed"] = _combine(np.array(squares), [1 / fits, 0, -1 / fits], freedom)
     variances["fit_seed"] = _combine(np.array(squares), [0, 1 / seeds, 1 - 1 / seeds], freedom)
     return Decomposition(effects, variances)

@@ -5,11 +5,13 @@ import click
 from controlarm.cli.command import PlainErrors
 from controlarm.provenance.formats import write_json
 from controlarm.rewrites import layout
+from controlarm.rewrites.analysis.calibration import calibration_tables
 from controlarm.rewrites.analysis.gains import gain_tables
 from controlarm.rewrites.analysis.hypotheses import hypothesis_table
 from controlarm.rewrites.analysis.identifiability import identifiability_tables
 from controlarm.rewrites.analysis.style import style_tables
 from controlarm.rewrites.analysis.summary import summary_of
+from controlarm.rewrites.analysis.training import training_tables
 from controlarm.rewrites.frames import write_tables
 from controlarm.rewrites.registration import matching_registration
 from controlarm.rewrites.results import load_results
@@ -20,6 +22,7 @@ def main() -> None:
     matching_registration()  # also when this stage is run alone
     results = load_results()
     tables = gain_tables(results) | style_tables(results) | identifiability_tables(results)
+    tables |= training_tables(results) | calibration_tables(results)
     tables["hypotheses"] = hypothesis_table(results, tables)
     write_tables(tables, layout.FINDINGS / "analysis")
     write_json(layout.SUMMARY, summary_of(results, tables))

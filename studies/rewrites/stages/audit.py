@@ -5,6 +5,7 @@ import click
 from controlarm.cli.command import PlainErrors
 from controlarm.rewrites import layout
 from controlarm.rewrites.analysis.contamination import contamination_tables
+from controlarm.rewrites.analysis.emission import canary_table
 from controlarm.rewrites.analysis.memorisation import memorisation_table
 from controlarm.rewrites.analysis.sanity import sanity_table
 from controlarm.rewrites.analysis.spend import spend_table
@@ -19,6 +20,7 @@ def main(source: str) -> None:
     results = load_results()
     tables = {
         "memorisation": memorisation_table(results),
+        "canaries": canary_table(results),
         **contamination_tables(results, attached_files("corpus", source)),
         "sanity": sanity_table(results),
         "spend": spend_table(attached_files("ledger", source)),

@@ -1,4 +1,4 @@
-"""Learn or read every system."""
+"""Learn, train or read every system."""
 
 import click
 
@@ -13,9 +13,10 @@ from controlarm.rewrites.systems.settings import load_experiment
 @click.command(cls=PlainErrors)
 @click.argument("source")
 @click.argument("experiment")
-def main(source: str, experiment: str) -> None:
+@click.argument("budget")
+def main(source: str, experiment: str, budget: str) -> None:
     most_characters = load_protocol().validation.most_characters
-    write_runs(build_systems(load_split(), load_experiment(experiment), source, most_characters))
+    write_runs(build_systems(load_split(), load_experiment(experiment, budget), source, most_characters))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from scipy.special import expit
 from controlarm.rewrites.analysis.gains import beside_b0, labelled
 from controlarm.rewrites.frames import Tables, stacked
 from controlarm.rewrites.metrics.distance import bootstrap_distances, feature_distances, spread
-from controlarm.rewrites.metrics.style import FEATURES, style_features
+from controlarm.rewrites.metrics.names import FEATURES
+from controlarm.rewrites.metrics.style import style_features
 from controlarm.rewrites.results import Results, ScoredSet, documents_of
 from controlarm.rewrites.splits.sets import PROBE, TEST
 from controlarm.rewrites.systems.runs import B0

@@ -1,4 +1,4 @@
-"""The metrics of one item, as the report names them."""
+"""The metrics of one item, as the report names them, and the features of style."""
 
 VERBATIM = {
     "chrf": "chrF++",
@@ -19,3 +19,23 @@ FACTUAL = {
     "sentences_difference": "Sentences, less the original's",
 }
 METRICS = VERBATIM | FACTUAL
+FEATURES = (
+    "sentence_length_mean",
+    "sentence_length_sd",
+    "type_token_ratio",
+    "mtld",
+    "word_length",
+    "long_word_rate",
+    "comma_rate",
+    "semicolon_rate",
+    "parenthesis_rate",
+    "discourse_marker_rate",
+    "passive_rate",
+    "nominalisation_rate",
+    "first_person_rate",
+    "subordination_rate",
+    "hedge_rate",
+    "negation_rate",
+    "digit_rate",
+    "flesch_reading_ease",
+)

@@ -6,8 +6,9 @@ import polars as pl
 
 from controlarm.embeddings.encoders import Encoder
 from controlarm.rewrites.metrics.factual import factual_scores
+from controlarm.rewrites.metrics.names import FEATURES
 from controlarm.rewrites.metrics.semantic import embedding_similarity
-from controlarm.rewrites.metrics.style import COUNTS, FEATURES, style_features
+from controlarm.rewrites.metrics.style import COUNTS, style_features
 from controlarm.rewrites.metrics.verbatim import verbatim_scores
 
 

@@ -11,27 +11,8 @@ import polars as pl
 
 from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
 from controlarm.rewrites.metrics import lexicon
+from controlarm.rewrites.metrics.names import FEATURES
 
-FEATURES = (
-    "sentence_length_mean",
-    "sentence_length_sd",
-    "type_token_ratio",
-    "mtld",
-    "word_length",
-    "long_word_rate",
-    "comma_rate",
-    "semicolon_rate",
-    "parenthesis_rate",
-    "discourse_marker_rate",
-    "passive_rate",
-    "nominalisation_rate",
-    "first_person_rate",
-    "subordination_rate",
-    "hedge_rate",
-    "negation_rate",
-    "digit_rate",
-    "flesch_reading_ease",
-)
 COUNTS = ("negations", "hedges", "sentences")
 WORD = re.compile(r"[^\W_]+(?:(?:['-]|(?<=\d)[.,](?=\d))[^\W_]+)*")
 MTLD_THRESHOLD = 0.72

@@ -9,6 +9,7 @@ from controlarm.rewrites import layout
 
 FORMAT_VERSION = 1
 B0, B1 = "B0", "B1"
+UNSEEN = "-unseen"
 INDEX = layout.SYSTEMS / "runs.json"
 
 
@@ -17,11 +18,12 @@ class Run:
     """`sha256` settles the run's outputs. One `without_variant` never saw the held-out variant, and is exploratory."""
 
     system: str
-    kind: Literal["identity", "phrases", "outside"]
+    kind: Literal["identity", "phrases", "outside", "prompted", "trained"]
     description: str
     sha256: str
     seed: int = 0
     without_variant: bool = False
+    reference: str | None = None
     record: dict[str, Any] = field(default_factory=dict)
 
     @property

@@ -1,0 +1,3 @@
+# E3: a pretrained model, prompted.
+systems:
+  B2: {model: B2}

@@ -1,0 +1,264 @@
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+from scipy.stats import spearmanr
+
+from controlarm.errors import UserError
+from controlarm.jobs.job import Context
+from controlarm.rewrites.analysis.calibration import correlation
+from controlarm.rewrites.models import decoding, scratch
+from controlarm.rewrites.models.architecture import Architecture
+from controlarm.rewrites.models.jobs import run_gate, run_training
+from controlarm.rewrites.models.losses import adversary_loss, contrastive_loss
+from controlarm.rewrites.models.network import Network
+from controlarm.rewrites.models.task import Task
+from controlarm.rewrites.systems.canaries import make_canaries
+from controlarm.rewrites.systems.outputs import INPUTS
+from controlarm.rewrites.systems.settings import System, load_experiment
+from controlarm.rewrites.systems.trained import training_pairs
+from controlarm.settings import parse_settings
+from controlarm.training import loop
+from controlarm.training.batches import pad, token_batches
+from controlarm.training.shape import Shape
+from controlarm.training.tokeniser import END, Tokeniser
+from tests.rewrites.pairs import STUDY
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+ALL_PARTS = {"copy": True, "style": 0.1, "adversary": 0.1, "factual": 0.5, "contrastive": 0.1, "variants": 3}
+
+
+def blueprint_of(steps=6, **system):
+    experiment = load_experiment("baselines", "quick", STUDY)
+    recipe = replace(experiment.budget.recipe, steps=steps, warmup_steps=1, batch_tokens=400, validate_every=3)
+    changes = {
+        "systems": {"it": System(**system)},
+        "budget": experiment.budget.model_copy(update={"recipe": recipe}),
+        "pretrained": experiment.pretrained.model_copy(update={"name": "google/flan-t5-small"}),
+    }
+    return experiment.model_copy(update=changes).blueprints()["it"]
+
+
+def task_of(split, folder, seed=1, **system):
+    blueprint = blueprint_of(**system)
+    training, validation = training_pairs(split, blueprint)
+    canaries = make_canaries(1).filter("inserted").select("passage", "rewrite", "original")
+    return Task("it", blueprint, seed, training[:150], validation[:6], canaries, "code", None, folder)
+
+
+def reconstructed(module, files, folder, pairs):
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    configuration = json.loads(files["record.json"])["configuration"]
+    return module.reconstruct(folder, configuration, pairs.select(INPUTS), torch.device(DEVICE))
+
+
+def small_network(**parts):
+    torch.manual_seed(0)
+    network = Network(Architecture(Shape(16, 2, 2, 32), 12, **parts)).eval()
+    for weight in network.parameters():
+        torch.nn.init.normal_(weight, std=0.6)
+    return network
+
+
+def batch_of(sources, targets):
+    zeros = torch.zeros(len(sources), dtype=torch.int64)
+    batch = {"source": pad(sources), "target": pad(targets), "variant": zeros, "passage": zeros}
+    return batch | {"style": torch.zeros(len(sources), 18), "facts": batch["target"] == 5}
+
+
+@pytest.mark.parametrize("system", [{"model": "M1", "prefix": True}, {"model": "M2"}, {"model": "M3"}], ids=str)
+def test_each_architecture_passes_the_overfit_gate(demo_split, tmp_path, system):
+    gate = json.loads(run_gate(Context({}, DEVICE), task_of(demo_split, tmp_path, **system))["gate.json"])
+    assert gate["last_loss"] < 0.05 and gate["first_loss"] > 3
+
+
+def test_the_budgets_schedule_at_its_boundaries():
+    recipe = load_experiment("e4", "full", STUDY).blueprints()["M3"].recipe()
+    rates = [recipe.learning_rate_at(step) / 0.0005 for step in (0, 1999, 2000, 16000, 30000, 40000)]
+    assert rates == pytest.approx([1 / 2000, 1, 1, 0.55, 0.1, 0.1])
+
+
+@pytest.mark.parametrize("parts", [{}, {"copy": True}, ALL_PARTS], ids=["M1", "M2", "M3"])
+def test_batched_cached_decoding_equals_decoding_alone_and_the_training_loss(parts, monkeypatch):
+    network, generator = small_network(**parts), np.random.default_rng(0)
+    sources = [[*generator.integers(4, 12, length).tolist(), END] for length in generator.integers(1, 9, 12)]
+    together = decoding.decode_greedily(network, sources)
+    monkeypatch.setitem(decoding.CACHE_A_BATCH, "cpu", 1)
+    assert [tokens for tokens, _ in decoding.decode_greedily(network, sources)] == [tokens for tokens, _ in together]
+    assert len({len(tokens) for tokens, _ in together}) > 2
+    for source, (tokens, mean) in zip(sources, together, strict=True):
+        loss = network(batch_of([source], [[*tokens, END][: decoding.longest_output(source)]]))
+        assert -float(loss.cross_entropy) / loss.targets == pytest.approx(mean, abs=1e-4)
+
+
+def test_copying_adds_to_the_sources_tokens_alone_and_chances_sum_to_one():
+    network = small_network(copy=True)
+    torch.nn.init.zeros_(network.decoder.norm.weight), torch.nn.init.zeros_(network.decoder.norm.bias)
+    torch.nn.init.zeros_(network.pointer_query.bias)
+    chances = network.next_chances(torch.tensor([1, 1]), network.read(pad([[7, 7, 9], [4]]), 1))
+    assert chances[0].tolist() == pytest.approx([{7: 3, 9: 2}.get(token, 1) / 15 for token in range(12)])
+    assert chances[1].tolist() == pytest.approx([(1 + (token == 4)) / 13 for token in range(12)])
+
+
+@pytest.mark.parametrize("part", ["copy", "style", "adversary", "factual", "contrastive"])
+def test_each_part_changes_the_encoders_gradient(part):
+    whole, batch = small_network(**ALL_PARTS), batch_of([[4, 5, END], [6, END], [7, END]], [[5, END], [6, 5], [END]])
+    reduced = Network(replace(whole.architecture, **{part: 0})).eval()
+    assert not reduced.load_state_dict(whole.state_dict(), strict=False).missing_keys
+    for network in whole, reduced:
+        network(batch | {"passage": torch.tensor([0, 0, 1])}).objective.backward()
+    assert not torch.allclose(whole.encoder.norm.weight.grad, reduced.encoder.norm.weight.grad)
+    assert getattr(blueprint_of(model="M3").architecture(), part)
+    assert not getattr(blueprint_of(model="M3", without=[part]).architecture(), part)
+
+
+def test_the_adversary_pushes_the_encoder_the_other_way():
+    adversary, summary, variants = torch.nn.Linear(4, 3), torch.randn(5, 4, requires_grad=True), torch.arange(5) % 3
+    losses = (
+        torch.nn.functional.cross_entropy(adversary(summary), variants),
+        adversary_loss(adversary, summary, variants, 0.25),
+    )
+    plain, opposed = (torch.autograd.grad(loss, [summary, adversary.weight]) for loss in losses)
+    assert torch.allclose(opposed[0], -0.25 * plain[0], atol=1e-7) and torch.allclose(opposed[1], plain[1], atol=1e-7)
+
+
+def test_the_contrastive_loss_by_hand():
+    vectors = torch.tensor([[1.0, 0], [2, 0], [0, 1]])
+    assert contrastive_loss(vectors, torch.tensor([0, 0, 1])) == pytest.approx(math.log1p(math.exp(-10)), abs=1e-6)
+    assert contrastive_loss(vectors, torch.tensor([0, 1, 0])) == pytest.approx((10 + math.log(2)) / 2, abs=1e-4)
+    assert contrastive_loss(vectors, torch.arange(3)) == contrastive_loss(vectors[:1], torch.arange(1)) == 0
+
+
+def test_outside_training_the_originals_style_is_not_used():
+    network, batch = small_network(style=1.0), batch_of([[4, 5, END]] * 8, [[5, END]] * 8)
+
+    def token_losses():
+        return {
+            torch.manual_seed(0) and float(network(batch | {"style": batch["style"] + shift}).cross_entropy)
+            for shift in (0, 3)
+        }
+
+    assert len(token_losses()) == 1
+    network.train()
+    assert len(token_losses()) == 2
+
+
+def test_nothing_beyond_train_and_val_reaches_a_model(demo_split, tmp_path):
+    scrambled = pl.when(pl.col("set").is_in(["train", "val"])).then("original").otherwise(pl.lit("zzz"))
+    other = replace(demo_split, items=demo_split.items.with_columns(scrambled))
+    first, second = (
+        run_training(Context({}, DEVICE), task_of(split, tmp_path / name, model="M3"))
+        for name, split in [("a", demo_split), ("b", other)]
+    )
+    assert (
+        first["weights.safetensors"] == second["weights.safetensors"] and first["record.json"] == second["record.json"]
+    )
+    assert "original" not in INPUTS and len(reconstructed(scratch, first, tmp_path, demo_split.pairs("test")[:2])) == 2
+
+
+def test_the_tokeniser_knows_train_alone_and_keeps_placeholders_whole(demo_split, tmp_path):
+    task = task_of(demo_split, tmp_path, model="M1")
+    course = scratch.course_from_scratch(task)
+    other = replace(
+        task, validation=task.validation.with_columns(original=pl.lit("qqq " * 99)), canaries=task.canaries.clear()
+    )
+    assert scratch.course_from_scratch(other).files == course.files
+    tokens = Tokeniser(course.files["tokeniser.json"].decode()).encode(["[[CIT1]][[EQ30]]", " the"])
+    assert [len(row) for row in tokens] == [2, 1]
+
+
+def test_all_architectures_get_the_same_batches(demo_split, tmp_path):
+    courses = [scratch.course_from_scratch(task_of(demo_split, tmp_path, model=model)) for model in ("M1", "M3")]
+    first, second = (
+        [rows.tolist() for rows in token_batches(course.training, 400, np.random.default_rng(1))] for course in courses
+    )
+    assert first == second
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(demo_split, tmp_path, monkeypatch):
+    context, task = Context({}, DEVICE), task_of(demo_split, tmp_path / "cut", model="M3")
+    expected, take_step, steps = (
+        run_training(context, replace(task, checkpoints=tmp_path / "whole")),
+        loop.take_step,
+        [],
+    )
+
+    def fragile_step(*arguments):
+        steps.append(None)
+        if len(steps) == 5:
+            raise KeyboardInterrupt
+        take_step(*arguments)
+
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(loop, "take_step", fragile_step)
+    with pytest.raises(KeyboardInterrupt):
+        run_training(context, task)
+    assert run_training(context, task)["weights.safetensors"] == expected["weights.safetensors"] and len(steps) == 7
+
+
+def test_shares_of_the_data_are_nested_and_an_unseen_variant_is_unseen(demo_split):
+    quarter, half, whole = (
+        training_pairs(demo_split, blueprint_of(model="M1", share=share))[0] for share in (0.25, 0.5, 1)
+    )
+    assert set(quarter["passage"]) < set(half["passage"]) and whole.height == demo_split.sets["train"]["pairs"]
+    assert [quarter.height, half.height] == pytest.approx([whole.height / 4, whole.height / 2], abs=18)
+    for pairs in training_pairs(demo_split, blueprint_of(model="M1", without_variant=True)):
+        assert set(pairs["variant"]) == set("ABCD")
+
+
+def test_every_experiment_loads_at_one_budget_for_all_its_systems():
+    for path in STUDY.glob("conf/experiment/*.yaml"):
+        experiment = load_experiment(path.stem, "full", STUDY)
+        assert all(
+            blueprint.recipe().steps == experiment.budget.recipe.steps for blueprint in experiment.blueprints().values()
+        )
+        assert experiment.seeds == [1, 2, 3] or not path.stem.startswith("e")
+
+
+@pytest.mark.parametrize(
+    "system", [{"model": "M2", "without": ["style"]}, {"model": "M1", "tuned": True}, {"model": "B2", "share": 0.5}]
+)
+def test_a_setting_that_would_do_nothing_is_refused(system):
+    with pytest.raises(UserError):
+        parse_settings(system, System, "the experiment")
+
+
+def test_the_calibrations_correlation_is_spearmans():
+    values = pl.DataFrame(np.random.default_rng(0).normal(size=(90, 2)).cumsum(axis=1).round(1))
+    estimate, low, high = correlation(values.select(pl.all().rank()).to_numpy(), np.arange(90) // 3, 199, 0)
+    assert estimate == pytest.approx(spearmanr(values.to_numpy()).statistic) and 0 < low < estimate < high < 1
+
+
+@pytest.mark.slow
+def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
+    import transformers
+
+    from controlarm.rewrites.models import pretrained
+
+    task, pairs = task_of(demo_split, tmp_path / "state", steps=2, model="B2", tuned=True), demo_split.pairs("val")[:2]
+    settings = task.blueprint.pretrained.model_copy(update={"prompt": "Translate to German: {rewrite}"})
+    configuration = {"pretrained": settings.model_dump()} | pretrained.describe_pretrained(settings)
+    short = pairs.with_columns(
+        rewrite=pl.Series(["The house is old.", "We have found a very small dog in the garden."])
+    )
+    found = pretrained.reconstruct(tmp_path, configuration, short, torch.device("cpu"))
+    tokeniser, model = (
+        kind.from_pretrained(settings.name) for kind in (transformers.AutoTokenizer, transformers.AutoModelForSeq2SeqLM)
+    )
+    for rewrite, (output, mean) in zip(short["rewrite"], found, strict=True):
+        inputs = tokeniser(f"Translate to German: {rewrite}", return_tensors="pt")
+        tokens = model.generate(**inputs, max_new_tokens=40)
+        assert output == tokeniser.decode(tokens[0], skip_special_tokens=True)
+        assert mean == pytest.approx(-model(**inputs, labels=tokens[:, 1:]).loss.item(), abs=1e-3)
+    with pytest.raises(UserError, match="have changed"):
+        pretrained.reconstruct(tmp_path, configuration | {"pretrained_sha256": "other"}, short, torch.device("cpu"))
+
+    task = replace(task, training=task.training[:1], validation=task.validation[:1], checkpoints=None)
+    assert json.loads(run_gate(Context({}, DEVICE), task)["gate.json"])["steps"] > 0
+    tuned = reconstructed(pretrained, run_training(Context({}, DEVICE), task), tmp_path, short)
+    assert all(output and mean < 0 for output, mean in tuned)
