@@ -70,6 +70,7 @@ stages:
       - data/systems
       - data/scores/development.parquet
       - conf/encoders.yaml
+      - conf/source/${source}.yaml
       - registration
     params:
       - source
@@ -85,7 +86,7 @@ stages:
     outs:
       - data/scores/confirmatory.parquet:
           push: false
-      - metrics/scored.json:
+      - metrics/schedule.json:
           cache: false
 
   analyse:

@@ -61,21 +61,37 @@ def test_a_systems_input_does_not_depend_on_the_original():
         "Lee, Kim and ROY, Zoe",
         "Zoe Roy, Kim Lee, et al.",
         "['Kim Lee', 'Zoe Roy']",
-        "Lee, Kim|Roy, Zoë",
+        "Lee, Kim, Jr.|Roy, Zoë",
+        "Lee, Kim, Roy, Zoe",
     ],
 )
 def test_lists_of_authors_as_people_write_them(cell):
-    assert author_keys(cell) == ["kim lee", "roy zoe"]
+    assert {"kim lee", "roy zoe"} <= set(keys_of(cell)) and "kim" not in keys_of(cell)
 
 
-def test_initials_ids_and_nobody():
-    assert (
-        author_keys("Lee, K., Roy, A. B., & Wu, X.")
-        == author_keys("K. Lee, A.B. Roy, X Wu")
-        == ["a b roy", "k lee", "wu x"]
+def keys_of(cell, *others):
+    return author_keys([cell, *others])[cell]
+
+
+def test_initials_particles_ids_and_nobody():
+    assert keys_of("K. Lee; X Wu") == ["k lee", "wu x"]
+    assert set(keys_of("Lee, K., Roy, A. B., & Wu, X.")) >= {"a b roy", "k lee", "wu x"}
+    assert keys_of("Anna van Dijk")[0] in keys_of("van Dijk, Anna")
+    assert "smith" in keys_of("Smith, Jones", "Smith")
+    assert keys_of("a1, a2") == ["a1", "a2"]
+    assert keys_of("Anonymous") == keys_of("N/A") == []
+
+
+def test_a_copy_of_a_pair_that_came_with_placeholders_keeps_them():
+    pair = pairs_of([{"rewrite": "See [[CIT1]] and [[EQ1]]."}]).row(0, named=True)
+    assert protect_output("See [[CIT1]] and [[EQ1]].", json.loads(pair["spans"])) == pair["rewrite"]
+
+
+def test_long_variants_and_section_titles_are_never_labels():
+    pairs = pairs_of(
+        [{"variant": "Reword this secret text for us", "role": "3.0 Our trial"}, {"variant": "A", "role": "Methods"}]
     )
-    assert author_keys("a1, a2") == ["a1", "a2"]
-    assert author_keys("Anonymous") == author_keys("N/A") == []
+    assert pairs.sort("document").select("variant", "role").rows() == [("other", "other"), ("A", "Methods")]
 
 
 def test_each_fault_is_quarantined_with_its_reason(protocol):

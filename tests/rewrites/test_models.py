@@ -61,7 +61,7 @@ def small_network(**parts):
     torch.manual_seed(0)
     network = Network(Architecture(Shape(16, 2, 2, 32), 12, **parts)).eval()
     for weight in network.parameters():
-        torch.nn.init.normal_(weight, std=0.6)
+        torch.nn.init.normal_(weight, std=0.25)
     return network
 
 
@@ -86,7 +86,9 @@ def test_the_budgets_schedule_at_its_boundaries():
 @pytest.mark.parametrize("parts", [{}, {"copy": True}, ALL_PARTS], ids=["M1", "M2", "M3"])
 def test_batched_cached_decoding_equals_decoding_alone_and_the_training_loss(parts, monkeypatch):
     network, generator = small_network(**parts), np.random.default_rng(0)
-    sources = [[*generator.integers(4, 12, length).tolist(), END] for length in generator.integers(1, 9, 12)]
+    sources = [
+        generator.integers(4, 12, length).tolist() + [END] * (length % 2) for length in generator.integers(1, 9, 12)
+    ]
     together = decoding.decode_greedily(network, sources)
     monkeypatch.setitem(decoding.CACHE_A_BATCH, "cpu", 1)
     assert [tokens for tokens, _ in decoding.decode_greedily(network, sources)] == [tokens for tokens, _ in together]

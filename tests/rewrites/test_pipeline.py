@@ -30,7 +30,7 @@ def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
     assert "sealed" in rewrites.run("controlarm", "rewrites", "export", "ratings", tmp_path / "sheets", ok=False)
 
     rewrites.run("controlarm", "rewrites", "export", "inputs", tmp_path / "outside")
-    inputs = pl.read_csv(tmp_path / "outside/inputs.csv")
+    inputs = pl.read_ndjson(tmp_path / "outside/inputs.jsonl")
     assert "original" not in inputs.columns
     inputs.select("pair_id", output="rewrite").write_csv(tmp_path / "copy.csv")
     rewrites.run("controlarm", "rewrites", "add", "system", "copy", tmp_path / "copy.csv")
@@ -45,7 +45,7 @@ def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
     rewrites.repro()
     summary = rewrites.json("metrics/summary.json")
     assert (summary["standing"], summary["evidence"], summary["chosen"]) == ("confirmatory", "synthetic", "B1")
-    assert table(rewrites, "hypotheses").height == 7
+    assert table(rewrites, "hypotheses")["evidence"].to_list() == ["synthetic"] * 7
     assert set(table(rewrites, "scores").filter(system="copy")["p_value"]) == {1}
     published = "".join(path.read_text("utf-8") for path in rewrites.root.glob("[mpr]*/**/*.*"))
     assert not any(text[:40] in published for text in inputs["rewrite"][:50]) and str(tmp_path) not in published
@@ -58,7 +58,7 @@ def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
     assert rewrites.json("data/plan.json")["standing"] == "exploratory"
 
     shutil.rmtree(rewrites.root / "registration")
-    (rewrites.root / "metrics/scored.json").unlink()
+    (rewrites.root / "metrics/schedule.json").unlink()
     assert "already exist" in rewrites.run(*LOCK[:3], "0.5", *LOCK[4:], ok=False)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 
@@ -29,7 +31,7 @@ def test_each_rater_sees_each_item_once_and_each_condition_equally_often(design)
         "square": 40,
         "overlap": 12,
     }
-    for block, each, conditions in ("square", 10, 3), ("overlap", 3, 1), ("pilot", 5, 1):
+    for block, each, conditions in ("square", 10, 3), ("overlap", 3, 1):
         part = design.filter(block=block)
         assert part.group_by("rater", "condition").len()["len"].to_list() == [each] * 12
         assert set(part.group_by("pair_id").agg(pl.col("condition").n_unique())["condition"]) == {conditions}
@@ -97,14 +99,33 @@ def test_a_faulty_sheet_is_refused(design, tmp_path, rows, message):
 def test_the_error_sheet_and_its_tally(results, protocol, tmp_path):
     quarantine = results.split.pairs("train")[:30].with_columns(reason=pl.Series(["rare"] + ["common"] * 29))
     sample = error_sample(results, quarantine, protocol.review.model_copy(update={"error_items": 10}))
-    assert sample["origin"].to_list() == ["quarantine"] * 5 + ["worst on val"] * 5 + ["worst on test"] * 5
+    assert sample["origin"].to_list() == ["quarantine"] * 5 + ["worst of M on val"] * 5 + ["worst of M on test"] * 5
     assert "rare" in sample["reason"]
     assert (
         sample["pair_id"][5] == results.sets["val"].pairs["pair_id"][results.sets["val"].runs["M"][0]["chrf"].arg_min()]
     )
-    codes = sample["code"][5:8]
-    (tmp_path / "a.csv").write_text(f"code,labels\n{codes[0]},Omission; no error\n{codes[1]},omission\n{codes[2]},\n")
-    tally = tally_labels(read_labels([tmp_path / "a.csv"], sample, protocol.review.error_labels))
+    sheet = sample[5:8].with_columns(labels=pl.Series(["Omission; no error", "omission", None]))
+    sheet.write_csv(tmp_path / "a.csv")
+    tally = tally_labels(read_labels([tmp_path / "a.csv"], protocol.review.error_labels))
     assert tally.select("label", "items", "share").rows() == [("omission", 2, 1), ("no error", 1, 0.5)]
     with pytest.raises(UserError, match="write any of other"):
-        read_labels([tmp_path / "a.csv"], sample, ["other"])
+        read_labels([tmp_path / "a.csv"], ["other"])
+    sheet.with_columns(origin=pl.lit("quarantine")).write_csv(tmp_path / "a.csv")
+    with pytest.raises(UserError, match="as they were exported"):
+        read_labels([tmp_path / "a.csv"], protocol.review.error_labels)
+
+
+def test_before_the_lock_the_error_sheet_shows_no_confirmatory_document(results, protocol):
+    sealed = replace(results, standing=replace(results.standing, registration=None), sets={"val": results.sets["val"]})
+    quarantine = pl.concat([results.split.pairs(name)[:3] for name in ("test", "train")]).with_columns(
+        reason=pl.lit("x")
+    )
+    assert set(error_sample(sealed, quarantine, protocol.review).filter(origin="quarantine")["pair_id"]) == set(
+        quarantine["pair_id"][3:]
+    )
+
+
+def test_a_system_added_after_scoring_changes_no_sheet(results, protocol):
+    before = replace(results, standing=replace(results.standing, ranking=["B1"], blind_systems=["B0", "B1"]))
+    after = replace(before, standing=replace(before.standing, ranking=["B1", "M"]))
+    assert rating_design(before, protocol.review).equals(rating_design(after, protocol.review))

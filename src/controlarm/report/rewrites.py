@@ -12,7 +12,7 @@ from controlarm.rewrites import layout
 from controlarm.rewrites.frames import Tables, read_frame, read_tables
 from controlarm.rewrites.metrics.names import FACTUAL, METRICS, VERBATIM
 from controlarm.rewrites.registration import Standing, load_standing
-from controlarm.rewrites.splits.sets import TEST, VAL
+from controlarm.rewrites.splits.sets import CONFIRMATORY_SETS, TEST, VAL
 from controlarm.rewrites.splits.split import Split, load_split
 from controlarm.rewrites.systems.runs import Run, load_runs
 
@@ -57,8 +57,19 @@ def load_findings() -> Findings:
         "validation": outcomes.group_by("reason", "variant").agg(pairs=pl.len()).sort("reason", "variant"),
         "sets": pl.DataFrame([{"set": name} | counts for name, counts in split.sets.items()]),
     }
-    tables = corpus | read_tables(layout.FINDINGS) | _compute()
-    return Findings(load_standing(), split, read_json(layout.SPLIT_AUDIT), load_runs(), tables)
+    standing = load_standing()
+    found = {name: _with_evidence(name, table, standing) for name, table in read_tables(layout.FINDINGS).items()}
+    tables = corpus | found | _compute()
+    return Findings(standing, split, read_json(layout.SPLIT_AUDIT), load_runs(), tables)
+
+
+def _with_evidence(name: str, table: pl.DataFrame, standing: Standing) -> pl.DataFrame:
+    """A table may be published alone, so each row says what kind of evidence it is."""
+    evidence = pl.lit("synthetic" if standing.synthetic else "exploratory")
+    if standing.evidence == layout.CONFIRMATORY and name in ("hypotheses", "scores", "style_distance"):
+        registered = pl.col("set").is_in(CONFIRMATORY_SETS) & ~pl.col("system").is_in(standing.exploratory_systems)
+        evidence = pl.when(registered).then(pl.lit(layout.CONFIRMATORY)).otherwise(evidence)
+    return table.with_columns(evidence=evidence)
 
 
 def _compute() -> Tables:

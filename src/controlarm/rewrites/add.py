@@ -40,7 +40,6 @@ def _check(kind: str, name: str, files: Sequence[Path]) -> str:
         return f"{sum(spend_table({name: files}).get_column('entries', default=[])):,} entries"
     if kind == "ratings" and layout.SAMPLES.exists():
         return f"{read_ratings(files, read_tables(layout.SAMPLES)['ratings']).height:,} rated texts"
-    if kind == "labels" and layout.SAMPLES.exists():
-        labelled = read_labels(files, read_tables(layout.SAMPLES)["errors"], load_protocol().review.error_labels)
-        return f"{labelled.height:,} labelled items"
+    if kind == "labels":
+        return f"{read_labels(files, load_protocol().review.error_labels).height:,} labelled items"
     return f"{len(files):,} files"

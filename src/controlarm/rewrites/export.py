@@ -14,6 +14,7 @@ from controlarm.rewrites.frames import read_frame, read_tables
 from controlarm.rewrites.pins import check_place
 from controlarm.rewrites.protocol import load_protocol
 from controlarm.rewrites.review.design import FLAGS, PILOT, SCALES
+from controlarm.rewrites.seen import EXPORTED, note_originals
 from controlarm.rewrites.splits.sets import CONFIRMATORY_SETS, TRAIN, VAL
 from controlarm.rewrites.splits.split import load_split
 from controlarm.rewrites.systems.outputs import INPUTS
@@ -48,11 +49,12 @@ def export(what: str, folder: Path) -> list[str]:
 
 
 def _inputs() -> dict[str, bytes]:
-    """Originals come with train and val alone."""
+    """Originals come with train and val alone. JSON Lines, since a sheet's guard against formulas alters texts."""
     split = load_split()
+    note_originals(EXPORTED, split.pairs(TRAIN, VAL))
     return {
-        "inputs.csv": csv_bytes(split.pairs(VAL, *CONFIRMATORY_SETS).select(INPUTS)),
-        "training.csv": csv_bytes(split.pairs(TRAIN, VAL).select(*INPUTS, "original")),
+        "inputs.jsonl": split.pairs(VAL, *CONFIRMATORY_SETS).select(INPUTS).write_ndjson().encode(),
+        "training.jsonl": split.pairs(TRAIN, VAL).select(*INPUTS, "original").write_ndjson().encode(),
     }
 
 

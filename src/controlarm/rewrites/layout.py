@@ -15,7 +15,7 @@ MANIFESTS = DATA / "manifests"
 PLAN = DATA / "plan.json"
 FINDINGS = DATA / "findings"
 SAMPLES = DATA / "samples"
-SCORED = Path("metrics/scored.json")
+SCORED = Path("metrics/schedule.json")  # where the registry looks for scored outcomes in git's history
 SUMMARY = Path("metrics/summary.json")
 REGISTRATION = Path("registration")
 

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from controlarm.provenance.formats import read_record
+from controlarm.errors import UserError
+from controlarm.registry.history import with_recorded_runs
+from controlarm.registry.lock import read_registration
 from controlarm.registry.plan import Plan, Seen
 from controlarm.rewrites import layout
 from controlarm.rewrites.frames import read_frame
-from controlarm.rewrites.registration import plan_of
-from controlarm.rewrites.seen import FORMAT_VERSION, original_ids, scorings
+from controlarm.rewrites.registration import UNEXPOSED, plan_of
+from controlarm.rewrites.seen import EXPORTED, noted_originals, original_ids
 from controlarm.rewrites.splits.split import load_split
 from controlarm.rewrites.systems.outside import outputs_for
 from controlarm.rewrites.systems.runs import load_runs
@@ -16,27 +18,39 @@ STAGES_BEFORE_LOCK = ("score_development",)
 
 
 def current_plan(folder: Path) -> Plan:
-    """An outside system must have all its outputs by now, since its file is frozen."""
-    confirmatory = load_split(folder).confirmatory
+    """An outside system must have all its outputs by now, and must not have been handed the originals to come."""
+    plan, registration = plan_of(folder), read_registration(folder / layout.REGISTRATION)
+    source, confirmatory = plan.fields["source"], load_split(folder).confirmatory
+    if registration and (locked := registration.lock["plan"]["source"]) != source:
+        raise UserError(
+            f"{folder / layout.REGISTRATION} holds the lock of the source {locked}; "
+            f"to register {source}, move its records elsewhere and run `controlarm lock`"
+        )
+    exposed, split_id = _among(EXPORTED, original_ids(confirmatory)), plan.fields["data"]["sha256"][:12]
     for run in load_runs(folder):
         if run.kind == "outside":
             outputs_for(run.system, read_frame(folder / run.folder / "outputs.parquet"), confirmatory)
-    return plan_of(folder)
+            if exposed and plan.fields["systems"][run.system].get(UNEXPOSED) != split_id:
+                raise UserError(
+                    f"{exposed:,} confirmatory originals were exported for training under an earlier split; if the "
+                    f"system {run.system} has never seen them, or was trained anew, say so in "
+                    f'conf/source/{source}.yaml with `retrained: {{{run.system}: "{split_id}"}}`'
+                )
+    return plan
 
 
 def outcomes_seen(folder: Path) -> list[Seen]:
-    """This site's scorings, and the last one of the study, which may have come with a clone."""
-    seen = [
-        Seen(f"{len(ids):,} confirmatory originals, scored on {date}", ids)
-        for date, ids in scorings(layout.CONFIRMATORY)
-    ]
-    if (folder / layout.SCORED).exists():
-        last = frozenset(read_record(folder / layout.SCORED, FORMAT_VERSION)["outcomes"])
-        if last.difference(*(item.outcomes for item in seen)):
-            seen.append(Seen(f"the confirmatory scoring in {layout.SCORED}", last))
-    developed_on = frozenset[str]().union(*(ids for _, ids in scorings(layout.DEVELOPMENT)))
-    if moved := developed_on.intersection(original_ids(load_split(folder).confirmatory)):
-        seen.append(
-            Seen(f"{len(moved):,} confirmatory originals were scored as val under an earlier split", frozenset())
-        )
+    """This site's scorings, and those that git knows."""
+    scored = noted_originals(layout.CONFIRMATORY)
+    seen = with_recorded_runs(
+        folder, [Seen(f"{len(ids):,} confirmatory originals, scored on {date}", ids) for date, ids in scored]
+    )
+    confirmatory = original_ids(load_split(folder).confirmatory)
+    for use, words in (layout.DEVELOPMENT, "scored as val"), (EXPORTED, "exported for training"):
+        if moved := _among(use, confirmatory):
+            seen.append(Seen(f"{moved:,} confirmatory originals were {words} under an earlier split", frozenset()))
     return [*seen, Seen("the scores of every system on val", frozenset())]
+
+
+def _among(use: str, ids: list[str]) -> int:
+    return len(frozenset[str]().union(*(noted for _, noted in noted_originals(use))).intersection(ids))

@@ -25,6 +25,7 @@ from controlarm.rewrites.systems.runs import B0, load_runs
 FORMAT_VERSION = 1
 USUAL_ENCODER = "minilm"
 FROZEN_STAGES = ("score", "analyse")
+UNEXPOSED = "stated not to have seen the confirmatory sets of"
 HYPOTHESES = {
     "chrf": "on each confirmatory set, the chosen system's mean chrF++ is above B0's",
     "numbers": "on test, its mean number recall is no more than the margin below B0's",
@@ -36,13 +37,17 @@ HYPOTHESES = {
 
 @dataclass(frozen=True)
 class Standing:
-    """`standing` is development until the lock. `ranking` lists the systems that could be chosen, the best first."""
+    """`standing` is development until the lock. `ranking` lists the systems that could be chosen, the best first.
+
+    `blind_systems` are those that were registered before the confirmatory sets were scored.
+    """
 
     source: str
     experiment: str
     synthetic: bool
     standing: str
     ranking: list[str]
+    blind_systems: list[str]
     exploratory_systems: list[str]
     registration: dict[str, Any] | None
 
@@ -73,10 +78,14 @@ def rank_systems(folder: Path) -> list[str]:
 
 def plan_of(folder: Path) -> Plan:
     split, protocol, encoder = load_split(folder), load_protocol(folder), chosen_encoder(folder)
+    source = load_source(load_params(folder).source, folder)
     systems: dict[str, dict[str, str]] = {}
     for run in load_runs(folder):
         systems.setdefault(run.system, {})[f"seed {run.seed}"] = run.sha256
+    for name, split_id in source.retrained.items():
+        systems.get(name, {})[UNEXPOSED] = split_id
     fields = {
+        "source": source.name,
         "hypotheses": HYPOTHESES,
         "chosen_system": rank_systems(folder)[0],
         "analysis": protocol.analysis.model_dump(),
@@ -90,9 +99,12 @@ def plan_of(folder: Path) -> Plan:
 
 
 def matching_registration(folder: Path = Path()) -> Registration | None:
-    """None before the lock. After it, a plan that has changed without an amendment is refused."""
+    """None until this source is locked. After that, a plan that has changed without an amendment is refused."""
     place = folder / layout.REGISTRATION
-    return require_match(place, plan_of(folder)) if read_registration(place) else None
+    registration = read_registration(place)
+    if not registration or registration.lock["plan"]["source"] != load_params(folder).source:
+        return None
+    return require_match(place, plan_of(folder))
 
 
 def write_standing() -> None:
@@ -101,12 +113,15 @@ def write_standing() -> None:
     changed = registration.changed_after_unblinding if registration else set()
     systems = {key: key.removeprefix("systems.").rpartition(".")[0] for key in changed if key.startswith("systems.")}
     central = changed - systems.keys() or {B0, ranking[0]} & set(systems.values())
+    records = [registration.lock, *registration.amendments] if registration else []
+    blind = [record for record in records if not record.get("after_unblinding")]
     standing = Standing(
         params.source,
         params.experiment,
         load_source(params.source).synthetic,
         layout.DEVELOPMENT if not registration else "exploratory" if central else layout.CONFIRMATORY,
         ranking,
+        list(blind[-1]["plan"]["systems"]) if blind else [],
         sorted(set(systems.values())),
         registration.summary() if registration else None,
     )

@@ -26,7 +26,7 @@ def score_phase(phase: str) -> int:
         outputs = outputs_of(runs, pairs)
         scores = score_pairs(outputs["output"].to_list(), pairs["original"].to_list() * len(runs), chosen_encoder())
         table = outputs.hstack(scores)
-        seen.note_scoring(phase, pairs)
+        seen.note_originals(phase, pairs)
     write_frame(table, layout.scores_file(phase))
     if phase == layout.CONFIRMATORY:
         write_json(layout.SCORED, {"format_version": seen.FORMAT_VERSION, "outcomes": seen.outcome_ids(pairs)}, None)

@@ -1,4 +1,4 @@
-"""Which originals have been scored at this site, so that no plan can be locked after a look at its results."""
+"""Which originals this site has scored or exported, so that a later plan cannot pass them off as unseen."""
 
 import hashlib
 
@@ -12,6 +12,7 @@ from controlarm.rewrites.pins import site_store
 
 FORMAT_VERSION = 1
 COMMITTED_IDS = 200
+EXPORTED = "exported"
 
 
 def original_ids(pairs: pl.DataFrame) -> list[str]:
@@ -24,14 +25,15 @@ def outcome_ids(pairs: pl.DataFrame) -> list[str]:
     return original_ids(pairs)[:COMMITTED_IDS]
 
 
-def note_scoring(phase: str, pairs: pl.DataFrame) -> None:
+def note_originals(use: str, pairs: pl.DataFrame) -> None:
+    """`use` is the phase that scored them, or EXPORTED."""
     ids = original_ids(pairs)
-    path = site_store() / "scored" / phase / f"{sha256_json(ids)}.json"
+    path = site_store() / "seen" / use / f"{sha256_json(ids)}.json"
     if not path.exists():
         write_json(path, {"format_version": FORMAT_VERSION, "date": now(), "originals": ids}, indent=None)
 
 
-def scorings(phase: str) -> list[tuple[str, frozenset[str]]]:
-    """The date on which each set of originals was first scored, and their ids."""
-    records = (read_record(path, FORMAT_VERSION) for path in (site_store() / "scored" / phase).glob("[!.]*.json"))
+def noted_originals(use: str) -> list[tuple[str, frozenset[str]]]:
+    """The date on which each set of originals was first so used, and their ids."""
+    records = (read_record(path, FORMAT_VERSION) for path in (site_store() / "seen" / use).glob("[!.]*.json"))
     return sorted((record["date"], frozenset(record["originals"])) for record in records)

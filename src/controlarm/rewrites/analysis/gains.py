@@ -13,6 +13,7 @@ from controlarm.rewrites.systems.runs import B0
 from controlarm.stats.arrays import Floats
 
 STRENGTH_BINS, LENGTH_BINS = 10, 5
+MOST_LEVELS = 40
 SIMILARITY, LENGTH = "similarity decile", "length quintile"
 
 
@@ -86,6 +87,18 @@ def _strata(scored: ScoredSet, era_years: int) -> Iterator[tuple[str, str, list[
     }
     pairs = scored.pairs.with_columns(scored.runs[B0][0]["edit_similarity"]).with_row_index("row")
     for by, column in columns.items():
+        if by not in (SIMILARITY, LENGTH):
+            common = (
+                pairs.select(level=column)
+                .drop_nulls()["level"]
+                .value_counts()
+                .sort("count", "level", descending=[True, False])
+            )
+            column = (
+                pl.when(~column.is_in(common["level"][:MOST_LEVELS].implode()))
+                .then(pl.lit("the rest"))
+                .otherwise(column)
+            )
         levels = pairs.group_by(level=column).agg("row").sort("level", nulls_last=True)
         if levels["level"].is_not_null().any():
             yield from ((by, "not given" if level is None else str(level), rows) for level, rows in levels.iter_rows())

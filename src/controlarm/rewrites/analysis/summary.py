@@ -19,6 +19,7 @@ def summary_of(results: Results, tables: Tables) -> dict[str, Any]:
         "standing": standing.standing,
         "set": results.main.name,
         "chosen": standing.chosen,
+        "exploratory_systems": standing.exploratory_systems,
         "chrf": {system: round(mean, 4) for system, mean in chrf.select("system", "mean").rows()},
         "chrf_over_b0": {key: round(value, 4) if math.isfinite(value) else None for key, value in gain.items()},
         "hypotheses": dict(verdicts.value_counts().sort("verdict").rows()),

@@ -1,31 +1,45 @@
-"""The names in a cell of authors, in a form in which one person's spellings agree."""
+"""The names in cells of authors, in a form in which one person's spellings agree."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
-NOBODY = {"", "al et", "others", "anonymous", "anon", "unknown", "none", "null", "nan", "na", "a n", "jr", "sr"}
+NOBODY = {"", "others", "anonymous", "anon", "unknown", "none", "null", "nan", "na", "a n"}
+NO_NAME = re.compile(r"\b(?:et al|Jr|Sr|II|III)\b\.?")
+SEPARATOR = re.compile(r"[;|&\n]|\band\b|['\"], *['\"]")
 INITIALS = re.compile(r"(?:[^\W\d_]\.[\s-]*)+|[A-Z]{1,2}")
 
 
-def author_keys(cell: str) -> list[str]:
-    """Names are parted by `;`, `|`, `&`, `and` or commas. Case, accents and word order do not count."""
-    cell = re.sub(r"\bet al\b\.?", "", cell)
-    pieces = re.split(r"[;|&\n]|\band\b|['\"], *['\"]", cell)
-    return sorted({_key(name) for piece in pieces for name in _names(piece)} - NOBODY)
+def author_keys(cells: Iterable[str]) -> dict[str, list[str]]:
+    """By cell. Case, accents and word order do not count.
+
+    A comma may part two people, or a surname from a given name. Both readings count, since a link too many only
+    keeps two documents together. But a lone word beside a comma is a name only if it also stands alone somewhere,
+    or every Kim would be one person.
+    """
+    lists = {cell: [_parts(piece) for piece in SEPARATOR.split(NO_NAME.sub("", cell))] for cell in cells}
+    alone = {_key(parts[0]) for pieces in lists.values() for parts in pieces if len(parts) == 1}
+    keys = {}
+    for cell, pieces in lists.items():
+        names = set()
+        for parts in pieces:
+            pairable = len(parts) % 2 == 0 and not re.search(r"[\d@]", "".join(parts))
+            names |= {key for key in map(_key, parts) if not pairable or " " in key or key in alone}
+            if pairable:
+                names |= {_key(f"{surname} {given}") for surname, given in zip(parts[::2], parts[1::2], strict=True)}
+        keys[cell] = sorted(names - NOBODY)
+    return keys
 
 
-def _names(piece: str) -> list[str]:
-    """Tell "Lee, K., Roy, A." and "Lee, Kim" from "Kim Lee, Ann Roy" and "a1, a2"."""
-    parts = [part.strip() for part in piece.split(",") if part.strip()]
-    if len(parts) == 2 and " " not in parts[0] and not re.search(r"[\d@]", piece):
-        return [piece]
-    names: list[str] = []
-    for part in parts:
-        if names and INITIALS.fullmatch(part):
-            names[-1] += f" {part}"
+def _parts(piece: str) -> list[str]:
+    """What stands between commas, with initials joined to the surname before them."""
+    parts: list[str] = []
+    for part in filter(None, map(str.strip, piece.split(","))):
+        if parts and INITIALS.fullmatch(part):
+            parts[-1] += f" {part}"
         else:
-            names.append(part)
-    return names
+            parts.append(part)
+    return parts
 
 
 def _key(name: str) -> str:

@@ -60,7 +60,12 @@ def protect(text: str, spans: dict[str, str]) -> str:
 def protect_output(text: str, spans: Mapping[str, str]) -> str:
     """An outside system's output in placeholder form, whether it came with placeholders or with what they stand for."""
     known = dict(spans)
-    return SPAN.sub(lambda match: match[0] if PLACEHOLDER.fullmatch(match[0]) else protect(match[0], known), text)
+
+    def placeholder(match: re.Match[str]) -> str:
+        in_the_users_table = match[0] in spans.values() and match[0] not in spans
+        return match[0] if PLACEHOLDER.fullmatch(match[0]) and not in_the_users_table else protect(match[0], known)
+
+    return SPAN.sub(placeholder, text)
 
 
 def restore(text: str, spans: Mapping[str, str]) -> str:

@@ -12,15 +12,22 @@ from controlarm.rewrites.corpus.authors import author_keys
 from controlarm.rewrites.corpus.placeholders import protect
 from controlarm.tables.header import shown
 
-# Variants are printed in the report, which a prompt of the user's must stay out of.
+# Variants and roles are printed in the report, which the user's prompts and section titles must stay out of.
 LONGEST_VARIANT = 20
+ROLE = r"^[^\d]{1,24}$"
 OTHER = "other"
 
 
 def prepare(raw: pl.DataFrame, variants: Mapping[str, str]) -> pl.DataFrame:
     """The result does not depend on the order of the rows. `spans` is JSON: the text of each placeholder."""
     pairs = raw.with_columns(pl.col("original", "rewrite").fill_null(""))
-    pairs = pairs.with_columns(pl.col("variant").fill_null(_variants_of(pairs["prompt"], variants)))
+    variant, role = pl.col("variant"), pl.col("role")
+    pairs = pairs.with_columns(
+        variant=pl.when(variant.str.len_chars() <= LONGEST_VARIANT).then(variant),
+        prompt=pl.col("prompt").fill_null(variant),
+        role=pl.when(~role.str.contains(ROLE)).then(pl.lit(OTHER)).otherwise(role),
+    )
+    pairs = pairs.with_columns(variant.fill_null(_variants_of(pairs["prompt"], variants)))
     pairs = pairs.with_columns(_one_spelling(name) for name in ("variant", "prompt", "model", "discipline", "role"))
     pairs = _with_document_fields(_with_ids(pairs))
     originals, rewrites, all_spans = [], [], []
@@ -72,7 +79,7 @@ def _with_ids(pairs: pl.DataFrame) -> pl.DataFrame:
 
 def _with_document_fields(pairs: pl.DataFrame) -> pl.DataFrame:
     """A discipline, year or author given on any row holds for the whole document."""
-    keys = {cell: author_keys(cell) for cell in pairs["authors"].drop_nulls().unique()}
+    keys = author_keys(pairs["authors"].drop_nulls().unique())
     authors: dict[str, set[str]] = {}
     for document, cell in pairs.select("document", "authors").drop_nulls().unique().iter_rows():
         authors.setdefault(document, set()).update(keys[cell])

@@ -20,7 +20,7 @@ NAMES = {
     "authors": ("authors", "author"),
     "discipline": ("discipline",),
     "year": ("year",),
-    "role": ("section_role", "section", "role"),
+    "role": ("section_role", "role"),
 }
 NOT_GIVEN = r"(?i)^(n/?a|#n/a|nan|none|null|unknown|n\.? ?d\.?|-+|\?)$"
 

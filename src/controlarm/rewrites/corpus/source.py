@@ -27,13 +27,17 @@ class HeldOut(Settings):
 
 
 class Source(Settings):
-    """`variants` maps patterns of prompts to variants; the first that matches counts."""
+    """`variants` maps patterns of prompts to variants; the first that matches counts.
+
+    `retrained` names outside systems, each with the split whose confirmatory originals the user says it never saw.
+    """
 
     name: str = ""
     demo: Demo | None = None
     files: list[Pin] = []
     variants: dict[str, str] = {}
     held_out: HeldOut = HeldOut()
+    retrained: dict[str, str] = {}
 
     @model_validator(mode="after")
     def _have_one_origin(self) -> Self:

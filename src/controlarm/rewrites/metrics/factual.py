@@ -10,11 +10,12 @@ import polars as pl
 from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
-PLAIN = str.maketrans(SUPERSCRIPTS + "\u2212", "0123456789-+-", "{}")
+PLAIN = str.maketrans(SUPERSCRIPTS + "\u2212\u2013", "0123456789-+--", "{}")
+BARE_POWER = re.compile(rf"(?<![\w.\u00d7*·])(?<![\u00d7x*·]\s)(?=10[\^{SUPERSCRIPTS}])")
 NUMBER = re.compile(
-    r"(?=[-\u2212.0-9])(?P<sign>(?<![^\s(\[=<>~:])[-\u2212])?"  # the hyphen of a range or a name is no sign
+    r"(?=[-\u2212\u2013.0-9])(?P<sign>(?<![^\s(\[=<>~:])[-\u2212\u2013])?"  # the hyphen of a range or a name is no sign
     r"(?P<digits>[0-9]{1,3}(?:[,\u2009\u202f][0-9]{3})+(?![0-9])(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?|(?<![\w.)\]%])\.[0-9]+)"
-    r"(?:(?:[eE]|\s?[\u00d7x*·]\s?10\^)(?P<power>\{[-+\u2212]?[0-9]{1,3}\}|[-+\u2212]?[0-9]{1,3}(?![0-9]))"
+    r"(?:(?:[eE]|\s?[\u00d7x*·]\s?10\^)(?P<power>\{[-+\u2212\u2013]?[0-9]{1,3}\}|[-+\u2212\u2013]?[0-9]{1,3}(?![0-9]))"
     rf"|\s?[\u00d7x*·]\s?10(?P<raised>[⁻⁺]?[{SUPERSCRIPTS[:10]}]{{1,3}}))?"
     r"(?P<percent>\s?(?:%|per ?cent\b))?"
 )
@@ -23,7 +24,8 @@ NUMBER = re.compile(
 def numbers_in(text: str) -> Counter[tuple[Decimal, bool]]:
     """Each number's value, and whether it is a percentage. So 1,200 equals 1.2e3, and 5% differs from 5."""
     found: Counter[tuple[Decimal, bool]] = Counter()
-    for sign, digits, power, raised, percent in NUMBER.findall(PLACEHOLDER.sub("_", text)):
+    text = PLACEHOLDER.sub("_", text)
+    for sign, digits, power, raised, percent in NUMBER.findall(BARE_POWER.sub("1x", text) if "10" in text else text):
         written = f"{sign}{re.sub('[^0-9.]', '', digits)}e{power or raised or 0}"
         found[Decimal(written.translate(PLAIN)), bool(percent)] += 1
     return found

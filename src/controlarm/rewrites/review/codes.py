@@ -6,5 +6,5 @@ LETTERS = str.maketrans("0123456789abcdef", "BCDFGHJKMNPQRSTX")  # no spreadshee
 
 
 def code_of(*content: object) -> str:
-    """It tells nothing, and changes with the text, so that no answer can land on a text that was not shown."""
+    """It tells a reader nothing, and changes with the content, so that no answer can land on the wrong item."""
     return sha256_json(content)[:10].translate(LETTERS)

@@ -30,13 +30,15 @@ FLAGS = {
 
 def rating_design(results: Results, settings: Review) -> pl.DataFrame:
     """A row for each text that a rater sees. The pilot comes from val; the rest comes from test, after the lock."""
-    conditions = [ORIGINAL, B0, B1, *[system for system in results.standing.ranking if system != B1][:1]]
+    # A system added later must not void ratings, so the pilot has none, and the rest only a registered one.
+    baselines, standing = [ORIGINAL, B0, B1], results.standing
+    conditions = baselines + [name for name in standing.ranking if name != B1 and name in standing.blind_systems][:1]
     rows = list(
         _block(
             PILOT,
             results.sets[VAL],
             _sample(results.sets[VAL].pairs, settings.pilot_items, settings.seed),
-            conditions,
+            baselines,
             settings,
         )
     )

@@ -15,9 +15,11 @@ from controlarm.rewrites.splits.sets import TEST, VAL
 def error_sample(results: Results, quarantine: pl.DataFrame, settings: Review) -> pl.DataFrame:
     """Up to half are quarantined pairs, drawn evenly over the reasons; the chosen system's worst on val are the rest.
 
-    After the lock as many of its worst on test follow, so that labels given earlier stay valid.
+    After the lock as many of its worst on test follow. Until then no original of a confirmatory document is shown.
     """
-    drawn = quarantine.unique("pair_id", keep="first", maintain_order=True)
+    drawn, chosen = quarantine.unique("pair_id", keep="first", maintain_order=True), results.standing.chosen
+    if not results.standing.registration:
+        drawn = drawn.join(results.split.confirmatory, on="document", how="anti", maintain_order="left")
     drawn = drawn[stream(settings.seed, "error sample").permutation(drawn.height)]
     drawn = drawn.sort(pl.int_range(pl.len()).over("reason"), maintain_order=True).head(settings.error_items // 2)
     parts = [
@@ -26,13 +28,13 @@ def error_sample(results: Results, quarantine: pl.DataFrame, settings: Review) -
         )
     ]
     for scored in (results.sets[name] for name in (VAL, TEST) if name in results.sets):
-        worst = scored.pairs.hstack(scored.runs[results.standing.chosen][0]["output", "chrf"]).sort("chrf", "pair_id")
+        worst = scored.pairs.hstack(scored.runs[chosen][0]["output", "chrf"]).sort("chrf", "pair_id")
         worst = worst.head(settings.error_items - drawn.height).with_columns(
-            reason=pl.format("chrF++ {}", pl.col("chrf").round(1)), origin=pl.lit(f"worst on {scored.name}")
+            reason=pl.format("chrF++ {}", pl.col("chrf").round(1)), origin=pl.lit(f"worst of {chosen} on {scored.name}")
         )
         parts.append(worst.select(parts[0].columns))
     return pl.DataFrame(
-        {"code": code_of(row["pair_id"], row["rewrite"], row["output"])}
+        {"code": code_of(row["origin"], row["pair_id"])}
         | {name: row[name] for name in ("origin", "reason", "pair_id")}
         | {name: restore(row[name], json.loads(row["spans"])) for name in ("original", "rewrite", "output")}
         for row in pl.concat(parts).iter_rows(named=True)

@@ -35,5 +35,5 @@ def review_tables(standing: Standing, settings: Review) -> Tables:
             found = rating_tables(ratings).items()
             tables |= {name: table.with_columns(simulated=not sheets) for name, table in found if table.height}
     if labels:
-        tables["error_labels"] = tally_labels(read_labels(labels, errors, settings.error_labels))
+        tables["error_labels"] = tally_labels(read_labels(labels, settings.error_labels))
     return tables
