@@ -47,8 +47,8 @@ stages:
 
   audit:
     desc: Stop unless the corpora are disjoint from each other, the gallery and the alignment's training rows.
-    cmd: python ../../stages pretraining.audit
-    deps: [data/code/audit.json, data/corpora, data/identity.parquet]
+    cmd: python ../../stages pretraining.audit "${source}"
+    deps: [data/code/audit.json, data/corpora, data/identity.parquet, "../../conf/source/${source}.yaml"]
     outs: [data/audit.json]
 
   tokenise:

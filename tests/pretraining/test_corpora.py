@@ -43,7 +43,7 @@ def test_parts_are_disjoint_whole_sources_of_matched_size_in_any_row_order(seed)
     assert record["left_out"] == left_out
     largest = texts.group_by("source").agg(pl.col("text").str.split(" ").list.len().sum())["text"].max()
     assert abs(record["parts"]["a"]["words"] - record["parts"]["b"]["words"]) < largest
-    assert len(audit_corpora(parts, identity())["disjoint_pairs"]) == 25
+    assert len(audit_corpora(parts, identity(), {})["disjoint_pairs"]) == 25
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -51,7 +51,7 @@ def test_parts_are_disjoint_whole_sources_of_matched_size_in_any_row_order(seed)
 def test_the_audit_catches_one_leaked_source(part, source, split):
     parts = pl.DataFrame({"part": [*PARTS, part], "source": [*PARTS, f"coco:{source}"]})
     with pytest.raises(UserError, match=f"{part} and {split} share 1 sources, the first being 'coco:{source}'"):
-        audit_corpora(parts, identity())
+        audit_corpora(parts, identity(), {})
 
 
 def test_given_corpora_are_kept_and_fail_the_audit_if_they_share_sources():
@@ -60,12 +60,32 @@ def test_given_corpora_are_kept_and_fail_the_audit_if_they_share_sources():
     assert parts.filter(part="b")["source"].str.strip_prefix("coco:").cast(int).min() >= 50
     mixed, _ = draw_corpora(texts.with_columns(corpus=pl.int_range(pl.len()) % 2), identity(), "coco:", SPLIT)
     with pytest.raises(UserError, match="a and b share"):
-        audit_corpora(mixed, identity())
+        audit_corpora(mixed, identity(), {})
+
+
+def test_a_pool_that_names_items_in_place_of_their_sources_loses_them():
+    albums = identity().with_columns(
+        source=pl.format("album-{}", pl.col("item_id").replace_strict(dict(zip("123456", "uvwxyz", strict=True))))
+    )
+    parts, record = draw_corpora(pool(), albums, "", SPLIT)
+    assert record["left_out"]["validation_sources"] == 2 and not set(range(1, 7)) & set(parts["source"].cast(int))
+
+
+def test_the_gallerys_texts_under_other_ids_fail_the_audit():
+    gallery = [[f"A long caption, of picture {row} in the gallery."] for row in range(10)]
+    texts = ["a long caption of picture 0 in the gallery", "other", "other", "other", "other"]
+    parts = pl.DataFrame({"part": PARTS, "source": PARTS, "text": texts})
+    found = audit_corpora(parts, identity(), {"validation_y": gallery})["verbatim"]
+    assert found == {"validation_y": {"compared": 10, "found": 1}}
+    with pytest.raises(UserError, match="5 of the source's 10 longer validation_y texts"):
+        audit_corpora(
+            parts.with_columns(text=pl.Series(gallery[:5]).list.first()), identity(), {"validation_y": gallery}
+        )
 
 
 def test_what_cannot_be_shown_disjoint_is_refused():
     with pytest.raises(UserError, match="nothing can be shown disjoint"):
-        audit_corpora(draw_corpora(pool(), identity(), "coco:", SPLIT)[0], identity(known=False))
+        audit_corpora(draw_corpora(pool(), identity(), "coco:", SPLIT)[0], identity(known=False), {})
     with pytest.raises(UserError, match="one id spelt in two ways"):
         draw_corpora(
             pool().with_columns(pl.format("COCO_val2014_{}.jpg", "source").alias("source")), identity(), "coco:", SPLIT
@@ -111,4 +131,4 @@ def test_the_known_overlap_of_the_real_captions_is_removed(real_data):
     parts, record = draw_corpora(read_pool(real_data / "coco-captions.parquet"), sample, "coco:", SPLIT)
     assert record["pool"] == {"texts": 153_904, "sources": 41_997}
     assert [record["left_out"][f"{split}_sources"] for split in TAKEN] == [0, 909, 0]
-    audit_corpora(parts, sample)
+    audit_corpora(parts, sample, {})

@@ -1,6 +1,7 @@
 """Are the corpora disjoint by source: from each other, from the gallery, and from the alignment's training rows?"""
 
 import itertools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -8,11 +9,17 @@ import polars as pl
 from controlarm.errors import UserError
 from controlarm.pretraining.corpora import PARTS
 from controlarm.sources.identity import SPLITS, rows_of
+from controlarm.sources.roles import Role
 
 FORMAT_VERSION = 1
+# Different scenes share a stock phrase now and then. Many shared texts mean that the ids hide an overlap.
+LEAST_WORDS_COMPARED = 8
+MOST_SHARED_TEXTS = 0.2
 
 
-def audit_corpora(parts: pl.DataFrame, identity: pl.DataFrame) -> dict[str, Any]:
+def audit_corpora(
+    parts: pl.DataFrame, identity: pl.DataFrame, texts: Mapping[Role, Sequence[Sequence[str]]]
+) -> dict[str, Any]:
     """Fail on any shared source. Rows of the source whose own source is unknown cannot be compared, and are counted."""
     sources = {part: set(parts.filter(part=part)["source"]) for part in PARTS}
     unknown = {}
@@ -29,4 +36,22 @@ def audit_corpora(parts: pl.DataFrame, identity: pl.DataFrame) -> dict[str, Any]
                 f"the corpora are not disjoint: {one} and {other} share {len(shared):,} sources, the first being "
                 f"{min(shared)!r}; give each source to one corpus, and run `dvc repro --force -s corpora`"
             )
-    return {"format_version": FORMAT_VERSION, "disjoint_pairs": pairs, "splits": unknown}
+    corpus = _wordings(parts["text"]).implode()
+    verbatim = {role: _count_verbatim(role, items, corpus) for role, items in texts.items()}
+    return {"format_version": FORMAT_VERSION, "disjoint_pairs": pairs, "splits": unknown, "verbatim": verbatim}
+
+
+def _count_verbatim(role: Role, items: Sequence[Sequence[str]], corpus: pl.Series) -> dict[str, int]:
+    """A check that does not rest on the ids."""
+    own = _wordings(pl.Series([text for item in items for text in item], dtype=pl.String))
+    if (found := int(own.is_in(corpus).sum())) > MOST_SHARED_TEXTS * len(own):
+        raise UserError(
+            f"{found:,} of the source's {len(own):,} longer {role} texts are in the corpora word for word, under "
+            "other ids; name the corpus's sources as the source names its own"
+        )
+    return {"compared": len(own), "found": found}
+
+
+def _wordings(texts: pl.Series) -> pl.Series:
+    words = texts.str.normalize("NFKC").str.to_lowercase().str.extract_all(r"\w+")
+    return words.filter(words.list.len() >= LEAST_WORDS_COMPARED).list.join(" ")

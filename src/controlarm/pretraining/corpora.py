@@ -15,7 +15,7 @@ from controlarm.provenance.formats import write_json
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.streams import stream
 from controlarm.sources.identity import SPLITS, rows_of
-from controlarm.tables.ids import unify
+from controlarm.tables.ids import comparison_keys, unify
 
 FORMAT_VERSION = 1
 HELD_OUT = "held-out"
@@ -29,12 +29,15 @@ def draw_corpora(
     """The parts, and a record of what was left out. `prefix` turns the pool's ids into the identity table's."""
     known = identity.filter("known")["source"].str.strip_prefix(prefix)
     spelt = unify({"the source": known, "the corpus": pool["source"]})["the corpus"]
-    texts = pool.with_columns(source=prefix + spelt)
-    left_out = {"unknown_source_texts": texts["source"].null_count()}
-    texts = texts.drop_nulls("source").unique()
+    named = pool.with_columns(source=prefix + spelt, key=comparison_keys(spelt, "the corpus"))
+    left_out = {"unknown_source_texts": named["source"].null_count()}
+    texts = named = named.drop_nulls("source").unique()
     for name in SPLITS:
-        shared = pl.col("source").is_in(rows_of(identity, name)["source"].implode())
-        left_out[f"{name}_sources"] = pool.select(source=prefix + spelt).filter(shared)["source"].n_unique()
+        rows = rows_of(identity, name)
+        shared = pl.col("source").is_in(rows["source"].implode())
+        if not prefix:  # in a user's tables, the pool may well name an item where the item's source was meant
+            shared |= pl.col("key").is_in(comparison_keys(rows["item_id"], name).drop_nulls().implode())
+        left_out[f"{name}_sources"] = named.filter(shared)["source"].n_unique()
         texts = texts.filter(~shared)
     parts = _divide(texts, split)
     sizes = {

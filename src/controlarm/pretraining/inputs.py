@@ -20,11 +20,15 @@ from controlarm.sources.vocabulary import CATEGORIES
 TEXT_ROLES: tuple[Role, ...] = "train_y", "validation_y"
 
 
+def source_texts(source: Source) -> dict[Role, list[list[str]]]:
+    return {role: demo_texts(source.world, role) if source.world else raw_texts(source, role) for role in TEXT_ROLES}
+
+
 def write_inputs(source: Source, parts: pl.DataFrame, settings: Tokens, folder: Path) -> None:
     """A folder of tokens.py for each corpus, and labels.npy with the category that each `second` text names."""
     pairs = sibling_pairs(parts.filter(part=HELD_OUT))
     shared = {side.name: [[text] for text in side] for side in pairs}
-    shared |= {role: demo_texts(source.world, role) if source.world else raw_texts(source, role) for role in TEXT_ROLES}
+    shared.update(source_texts(source).items())
     for corpus in CORPORA:
         own = {"training": corpus, "validation": f"{corpus}-validation"}
         sets = {name: [[text] for text in parts.filter(part=part)["text"]] for name, part in own.items()}

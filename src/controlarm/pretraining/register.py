@@ -37,7 +37,7 @@ def plan_of(profile: Profile, study: Path) -> Plan:
     caches = {role: cache["cache_sha256"] for role, cache in reference.items()}
     corpora = {part: facts["sha256"] for part, facts in read_json(data / "corpora/corpora.json")["parts"].items()}
     tokens, code = data / "tokens", code_files(project_root(study), *LOCKED_MODULES)
-    fields = {
+    fields: dict[str, Any] = {
         "analysis": ANALYSIS,
         "reference": {role: {"cache": reference[role]["cache"], "sha256": caches[role]} for role in caches},
         "settings": profile.model_dump(exclude={"purpose"}),
@@ -46,9 +46,9 @@ def plan_of(profile: Profile, study: Path) -> Plan:
         "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
         "code": {path: digest for path, digest in code.items() if not path.startswith(UNLOCKED)},
     }
-    # Any alignment of an encoder tells much about all others of it, so neither fit seed nor aligner makes one new.
-    training = profile.model_dump(include={"tokens", "encoder", "training", "masked_share"})
-    outcomes = (sha256_json([caches, corpora[each.corpus], training, each.name]) for each in members(profile))
+    # One alignment of an encoder tells much about the others, so no change of settings or fit seeds makes it new.
+    identity = fields["cleaning"]["identity"]
+    outcomes = (sha256_json([STUDY, identity, corpora[each.corpus], each.name]) for each in members(profile))
     return Plan(STUDY, fields, frozenset(outcomes))
 
 

@@ -7,13 +7,18 @@ import click
 from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.audit import audit_corpora
 from controlarm.pretraining.corpora import read_corpora
+from controlarm.pretraining.inputs import source_texts
 from controlarm.provenance.formats import write_json
+from controlarm.provenance.site import project_root
 from controlarm.sources.identity import read_identity
+from controlarm.sources.settings import load_source
 
 
 @click.command(cls=PlainErrors)
-def main() -> None:
-    audit = audit_corpora(read_corpora(Path("data/corpora")), read_identity(Path("data/identity.parquet")))
+@click.argument("source")
+def main(source: str) -> None:
+    texts = source_texts(load_source(source, project_root()))
+    audit = audit_corpora(read_corpora(Path("data/corpora")), read_identity(Path("data/identity.parquet")), texts)
     write_json(Path("data/audit.json"), audit)
 
 
