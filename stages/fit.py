@@ -11,6 +11,7 @@ from controlarm.overlap.schedule import load_schedule
 from controlarm.overlap.study import run_schedule
 from controlarm.provenance.formats import write_json
 from controlarm.registry.attempts import demand_retry
+from controlarm.sources.settings import load_source
 
 
 @click.command(cls=PlainErrors)
@@ -20,7 +21,7 @@ from controlarm.registry.attempts import demand_retry
 def main(source: str, profile: str, attempt: int) -> None:
     schedule = load_schedule(Path("data"), load_profile(profile))
     registration_of(schedule, Path())
-    outcome = run_schedule(schedule, Path("data"), {"source": source, "profile": profile}, attempt)
+    outcome = run_schedule(schedule, Path("data"), load_source(source), profile, attempt)
     write_json(Path("metrics/schedule.json"), outcome)
     for failure in outcome["failures"]:
         click.echo(f"{failure['name']} failed: {failure['error']}", err=True)

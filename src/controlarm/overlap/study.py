@@ -13,19 +13,20 @@ from controlarm.overlap.run import run_tasks
 from controlarm.overlap.schedule import Schedule, ScheduledFit
 from controlarm.provenance.formats import read_json, write_json
 from controlarm.provenance.hashes import sha256_file
+from controlarm.sources.settings import Source
 
 FIT_FILES = ("map.npz", "rows.npz", "ranks.npz", "fit.json")
 SELF_CHECK = "self-check"
 
 
-def run_schedule(schedule: Schedule, data: Path, tags: dict[str, Any], attempt: int) -> dict[str, Any]:
+def run_schedule(schedule: Schedule, data: Path, source: Source, profile: str, attempt: int) -> dict[str, Any]:
     """Fill data/fits and data/records. Returns the `outcomes` now visible, and the `failures` with their logs."""
     tasks = {fit.name: fit.task for fit in schedule.fits}
     first = schedule.fits[0]
     if schedule.profile.purpose == "pilot":
         tasks[SELF_CHECK] = replace(first.task, self_check=True)
     arrays: dict[str, Path] = {role: data / "embeddings" / role / "rows.npy" for role in schedule.caches}
-    outcomes = run_tasks(tasks, arrays, tags)
+    outcomes = run_tasks(tasks, arrays, {"source": source.name, "profile": profile})
 
     checks = (
         self_checks(outcomes[first.name], outcomes[SELF_CHECK], len(first.task.queries)) if SELF_CHECK in tasks else []
@@ -36,7 +37,8 @@ def run_schedule(schedule: Schedule, data: Path, tags: dict[str, Any], attempt: 
         if (outcome := outcomes[fit.name]).error
     ] + [{"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]]
     (data / "records").mkdir(exist_ok=True)
-    sources = {path.name: sha256_file(path) for path in sorted((data / "raw").iterdir())}
+    pinned = {file.path: file.sha256 for file in source.metadata.values()}
+    sources = pinned or {path.name: sha256_file(path) for path in sorted((data / "raw").iterdir())}
     # A retry that fails the same way must still differ, or DVC would skip the stages that report the failure.
     header = {"format_version": FORMAT_VERSION, "failed_attempt": attempt if failures else None}
     index = header | {
