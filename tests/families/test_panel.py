@@ -35,6 +35,8 @@ def load(tmp_path):
     ("model", "declared", "without", "message"),
     [
         ("microsoft/resnet-50", OTHER, (), "sizes or poolings of one family"),
+        ("./models/resnet-18", OTHER, (), "sizes or poolings of one family"),
+        ("./dinov2-with-registers-base", OTHER, ("dinov2",), "not new"),
         ("other/resnet101", OTHER, (), "sizes or poolings of one family"),
         ("google/vit-large-patch32-384", OTHER, (), "sizes or poolings of one family"),
         ("./renamed", RESNET, (), "sizes or poolings of one family"),

@@ -83,6 +83,8 @@ def test_texts_take_their_categories_from_keywords_and_from_the_users_own_names(
     monkeypatch.setattr(categories_module, "raw_texts", lambda *_: [["A puppy, two Gulls, a cat."], ["A gully."]])
     table = text_categories(TABLES, identity_of(), ["dog", "gull", "c++"])
     assert table.rows() == [("train_y", 0, "dog"), ("train_y", 0, "gull")]
+    stated = identity_of().with_columns(category=pl.lit("gull | cat"))
+    assert text_categories(TABLES, stated, ["cat"]).rows() == [("train_y", 0, "cat"), ("train_y", 1, "cat")]
 
 
 def test_a_generated_world_knows_its_own_categories():

@@ -7,7 +7,8 @@ from controlarm.families.categories import read_categories
 from controlarm.families.design import Design
 from controlarm.families.layout import arrays_of, fit_name
 from controlarm.families.panel import NEW
-from controlarm.families.register import STUDY, outcome_of, registration_of
+from controlarm.families.register import registration_of
+from controlarm.families.seen import STUDY, outcomes_of
 from controlarm.families.shifts import shifted_pairings
 from controlarm.overlap.cleaned import CLEANED
 from controlarm.overlap.pairings import Pairing, record_run, run_pairings
@@ -28,7 +29,7 @@ def run_fits(design: Design, study: Path, attempt: int) -> list[dict[str, Any]]:
             if crossing.role == NEW:
                 of_new[name] = fits[name]
     refits = shifted_pairings(of_new, read_categories(data / "categories.json"), profile.shifts)
-    reveals = sorted({outcome_of(member, selection) for member in design.panel.members})
+    reveals = sorted({outcome for member in design.panel.members for outcome in outcomes_of(member, selection)})
     tags = {"study": STUDY, "source": design.source.name, "profile": design.profile_name, "reveals": reveals}
     failures = run_pairings(fits, selection, data / "fits", tags, attempt)
     failures += run_pairings(refits, selection, data / "refits", tags, attempt)

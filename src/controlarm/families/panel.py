@@ -18,7 +18,7 @@ from controlarm.tables.header import column_key
 NEW, DEVELOPMENT, POSITIVE_CONTROL = "new", "development", "positive_control"
 LEAST_NEW_FAMILIES = 2
 # The method was developed on these.
-PUBLISHED_MODELS = ("facebook/dinov2-base", "sentence-transformers/all-mpnet-base-v2")
+PUBLISHED_MODEL = re.compile(r"dino[-_]?v2|mpnet", re.IGNORECASE)
 PAIRED_MODEL = re.compile(r"clip|siglip|\b(blip|align|flava|coca|albef|imagebind|florence|llava|vilt|aimv)\d*\b")
 SIZE_OR_VARIANT = re.compile(
     r"nano|micro|tiny|mini|small|base|medium|x*large|x+l|huge|giant|(un)?cased|[a-z]|(patch|in|[a-z])?\d+[bmk]?"
@@ -66,7 +66,7 @@ class Member:
 
     @property
     def lineage(self) -> str:
-        return lineage(self.encoder)
+        return lineage(self.model)
 
 
 @dataclass(frozen=True)
@@ -105,21 +105,18 @@ def load_panel(path: Path, source: Source, root: Path) -> Panel:
         [Member("x", load_encoder(name, root), each) for name, each in declared.vision.items()],
         [Member("y", load_encoder(name, root), each) for name, each in declared.language.items()],
     )
-    used = {*map(_stem, PUBLISHED_MODELS), *(lineage(load_encoder(name, root)) for name in source.encoders.values())}
+    used = {lineage(load_encoder(name, root).model) for name in source.encoders.values()}
     for heading, members in ("vision", panel.vision), ("language", panel.language):
         if fault := next(_faults(heading, members, used), None):
             raise UserError(f"{path}: {fault}")
     return panel
 
 
-def lineage(encoder: Encoder) -> str:
-    """A model's name without its size, patch, resolution and case: `resnet` for resnet-50 and for resnet101."""
-    return encoder.model if encoder.local else _stem(encoder.model)
-
-
-def _stem(model: str) -> str:
-    first, *rest = re.split(r"[\W_]+", model.rpartition("/")[2].lower())
-    return "-".join([first.rstrip("0123456789"), *(word for word in rest if not SIZE_OR_VARIANT.fullmatch(word))])
+def lineage(model: str) -> str:
+    """A model's or folder's name without its size, patch, resolution and case: `resnet` for resnet-50 and resnet101."""
+    first, *rest = re.split(r"[\W_]+", Path(model).name.lower())
+    stem = first.removeprefix("distil").rstrip("0123456789")
+    return "-".join([stem, *(word for word in rest if not SIZE_OR_VARIANT.fullmatch(word))])
 
 
 def _faults(heading: str, members: list[Member], used: set[str]) -> Iterator[str]:
@@ -131,7 +128,7 @@ def _faults(heading: str, members: list[Member], used: set[str]) -> Iterator[str
             yield f"{model} was trained on image-text pairs; give {name} `paired: true` and `role: {POSITIVE_CONTROL}`"
         if declared.paired and declared.role != POSITIVE_CONTROL:
             yield f"{name} was trained on paired data, so it is no evidence; give it `role: {POSITIVE_CONTROL}`"
-        if declared.role == NEW and member.lineage in used:
+        if declared.role == NEW and (member.lineage in used or PUBLISHED_MODEL.search(member.model)):
             yield f"{name} is of a family that the overlap study uses, so it is not new; give it `role: {DEVELOPMENT}`"
     for one, other in combinations(members, 2):
         both = f"{one.name} and {other.name}"

@@ -7,17 +7,16 @@ from controlarm.errors import UserError
 from controlarm.families.design import Design, load_design
 from controlarm.families.layout import member_roles, negatives_path, rows_path
 from controlarm.families.panel import NEW, Member
+from controlarm.families.seen import STUDY, families_seen, outcomes_of
 from controlarm.overlap.cleaned import cleaning_fields
-from controlarm.overlap.pairings import outcomes_revealed
 from controlarm.overlap.run import FIT_MODULE
-from controlarm.overlap.selection import Selection, read_selection
+from controlarm.overlap.selection import read_selection
 from controlarm.provenance.code import code_files
-from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
 from controlarm.registry.lock import Registration, require_match
 from controlarm.registry.plan import Plan, Seen
 
-STUDY = "families"
 STAGES_BEFORE_LOCK = ("embed",)
 DECIDING_PACKAGES = {"families", "overlap", "retrieval", "stats"}
 EVALUATION = {
@@ -45,20 +44,12 @@ def current_plan(study: Path) -> Plan:
         "categories": sha256_file(data / "categories.json"),
         "code": _locked_code(project_root(study)),
     }
-    new = frozenset(outcome_of(member, selection) for member in members if member.declared.role == NEW)
-    return Plan(STUDY, fields, new)
+    new = [outcomes_of(member, selection) for member in members if member.declared.role == NEW]
+    return Plan(STUDY, fields, frozenset().union(*new))
 
 
 def outcomes_seen(study: Path) -> list[Seen]:
-    return [
-        Seen(f"{seen.description}, which show its families' results whatever the seeds", seen.outcomes)
-        for seen in outcomes_revealed(study, STUDY)
-    ]
-
-
-def outcome_of(member: Member, selection: Selection) -> str:
-    """Families are chosen before any of their results is seen, so other seeds, settings or sizes give the same id."""
-    return sha256_json([STUDY, selection.row_identity_sha256, member.side, member.lineage])
+    return families_seen(study, load_design(study).source, read_selection(study / "data/selection"))
 
 
 def registration_of(design: Design, study: Path) -> Registration | None:

@@ -25,7 +25,7 @@ from controlarm.provenance.site import project_root
 from controlarm.registry.attempts import demand_retry
 from controlarm.registry.history import with_recorded_runs
 from controlarm.registry.plan import Seen
-from controlarm.registry.revisions import SCHEDULE
+from controlarm.registry.revisions import SCHEDULE, all_revisions
 from controlarm.retrieval.metrics import foscttm
 from controlarm.sources.roles import ROLES, Role
 
@@ -133,7 +133,7 @@ def require_success(study: Path) -> None:
 
 
 def outcomes_revealed(study: Path, name: str) -> list[Seen]:
-    """What the study's fits in this site's store reveal, and every run that git knows."""
+    """What the study's fits in this site's store reveal, and every revision and run that git knows."""
     runs = defaultdict(list)
     for job in stored_jobs(fit_store(project_root(study))):
         if job.tags.get("study") == name:
@@ -145,4 +145,7 @@ def outcomes_revealed(study: Path, name: str) -> list[Seen]:
         )
         for (profile, source), jobs in runs.items()
     ]
+    for revision in all_revisions(project_root(study)):
+        if revision.study == name and revision.outcomes:
+            seen.append(Seen(f"the revision {revision.name}, from {revision.date}", frozenset(revision.outcomes)))
     return with_recorded_runs(study, seen)

@@ -78,14 +78,14 @@ def text_categories(source: Source, identity: pl.DataFrame, names: Sequence[str]
             if name not in CATEGORIES
         ]
         rows = rows.with_columns(category=pl.concat_list(mentions)).explode("category", empty_as_null=True)
+    else:
+        rows = _tidied(_one_in_each_row(rows))
     return rows.filter(pl.col("category").is_in(names)).select(SCHEMA.names())
 
 
 def read_categories(path: Path) -> pl.DataFrame:
     """`id` and `category`, from COCO's instances file, or a table with one or more categories in each row."""
-    table = _read_instances(path) if fnmatch(path.name, INSTANCES) else _read_plain(path)
-    name = pl.col("category").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    table = table.with_columns(name.str.strip_chars(" []'\"")).filter(~pl.col("category").is_in(UNKNOWN))
+    table = _tidied(_read_instances(path) if fnmatch(path.name, INSTANCES) else _read_plain(path))
     if table["id"].has_nulls():
         raise UserError(f"{path} has a row with categories and no id; fill it in, or delete the row")
     return table
@@ -98,8 +98,16 @@ def _read_plain(path: Path) -> pl.DataFrame:
         if not (present := [name for name in columns if name in table]):
             raise UserError(f"{path} has no column named {' or '.join(columns)}; rename the column that holds it")
         chosen.append(present[0])
-    listed = pl.col(chosen[1]).str.extract_all(r"[^|;,\n]+")
-    return table.select(id=chosen[0], category=listed).explode("category", empty_as_null=True)
+    return _one_in_each_row(table.select(id=chosen[0], category=chosen[1]))
+
+
+def _one_in_each_row(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(pl.col("category").str.extract_all(r"[^|;,\n]+")).explode("category", empty_as_null=True)
+
+
+def _tidied(table: pl.DataFrame) -> pl.DataFrame:
+    name = pl.col("category").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    return table.with_columns(name.str.strip_chars(" []'\"")).filter(~pl.col("category").is_in(UNKNOWN))
 
 
 def _read_instances(path: Path) -> pl.DataFrame:
