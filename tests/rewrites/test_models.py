@@ -14,7 +14,7 @@ from controlarm.rewrites.analysis.calibration import correlation
 from controlarm.rewrites.models import decoding, scratch
 from controlarm.rewrites.models.architecture import Architecture
 from controlarm.rewrites.models.jobs import run_gate, run_training
-from controlarm.rewrites.models.losses import adversary_loss, contrastive_loss
+from controlarm.rewrites.models.losses import adversary_loss, contrastive_loss, summarise_logits
 from controlarm.rewrites.models.network import Network
 from controlarm.rewrites.models.task import Task
 from controlarm.rewrites.systems.canaries import make_canaries
@@ -117,6 +117,14 @@ def test_each_part_changes_the_encoders_gradient(part):
     assert not torch.allclose(whole.encoder.norm.weight.grad, reduced.encoder.norm.weight.grad)
     assert getattr(blueprint_of(model="M3").architecture(), part)
     assert not getattr(blueprint_of(model="M3", without=[part]).architecture(), part)
+
+
+def test_the_summaries_of_logits_and_their_gradient_equal_torchs():
+    logits, targets, weights = torch.randn(5, 7, requires_grad=True), torch.arange(5), torch.randn(3, 5)
+    expected = torch.stack([logits.logsumexp(dim=1), logits[targets, targets], logits.mean(dim=1)])
+    found = torch.stack(summarise_logits(logits, targets))
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(values, logits, weights) for values in (found, expected)))
 
 
 def test_the_adversary_pushes_the_encoder_the_other_way():

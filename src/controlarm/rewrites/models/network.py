@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from controlarm.rewrites.metrics.names import FEATURES
 from controlarm.rewrites.models.architecture import Architecture
-from controlarm.rewrites.models.losses import NEVER, adversary_loss, contrastive_loss, small_head
+from controlarm.rewrites.models.losses import NEVER, adversary_loss, contrastive_loss, small_head, summarise_logits
 from controlarm.training.batches import Batch
 from controlarm.training.layers import Linear, TokenEmbedding
 from controlarm.training.loss import Loss
@@ -16,6 +16,7 @@ from controlarm.training.tokeniser import PAD, START
 from controlarm.training.transformer import Cache, Decoder, Encoder
 
 TRUE_STYLE_SHARE = 0.5
+LEAST_LOGIT = -60.0  # below about -87 the exponential is denormal, which a processor computes very slowly
 
 
 @dataclass
@@ -104,19 +105,17 @@ class Network(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Of each target token, and the mean over the vocabulary, which label smoothing raises."""
         hidden = self._hidden(nn.functional.pad(target[:, :-1], (1, 0), value=START), reading, style)
-        logits = self.embedding.logits(hidden[present])
-        vocabulary = logits.shape[1]
+        rows = present.flatten().nonzero()[:, 0]
+        logits = self.embedding.logits(hidden.flatten(0, 1).index_select(0, rows))
+        total, true, mean = summarise_logits(logits, target[present])
         if reading.pointer_keys is not None:
-            logits = torch.cat([logits, self._pointer(hidden, reading)[present]], dim=1)
-        chances = logits.log_softmax(dim=1, dtype=torch.float32)
-        true = chances.gather(1, target[present][:, None])
-        if reading.pointer_keys is None:
-            return true[:, 0], chances.sum() / chances.numel()
-        written, copied = chances.split([vocabulary, reading.source.shape[1]], dim=1)
-        others = (reading.source[:, None] != target[:, :, None])[present]
-        return torch.cat([true, copied.masked_fill(others, NEVER)], dim=1).logsumexp(
-            dim=1
-        ), written.sum() / written.numel()
+            pointer = self._pointer(hidden, reading).flatten(0, 1).index_select(0, rows)
+            matches = (reading.source[:, None] == target[:, :, None])[present]
+            chances = torch.cat([total[:, None], pointer], dim=1).log_softmax(dim=1, dtype=torch.float32)
+            total = total - chances[:, 0]  # now over the source's positions too
+            copied = (chances[:, 1:].clamp(min=LEAST_LOGIT).exp() * matches).sum(dim=1)
+            return torch.logaddexp(true - total, copied.clamp(min=1e-30).log()), (mean - total).mean()
+        return true - total, (mean - total).mean()
 
     def _hidden(self, tokens: Tensor, reading: Reading, style: Tensor | None) -> Tensor:
         inputs = self.embedding(tokens, reading.cache.length)
