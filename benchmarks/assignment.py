@@ -87,7 +87,7 @@ def main(cases: tuple[str, ...], baselines: tuple[str, ...], limit: float | None
     inputs = {
         "square": (images @ weights, texts),
         "near-square": (images @ weights, texts[:9963]),
-        "read-out": (images @ coarse, texts),
+        "read-out": (images @ coarse, texts[:9963]),
         "oblong": (images @ weights, texts[:6224]),
     }
     print(hardware())
