@@ -149,6 +149,16 @@ def test_an_unusable_table_is_refused(tmp_path, content, message):
         prepare(read_pairs([tmp_path / "pairs.csv"]), {})
 
 
+@pytest.mark.parametrize("suffix", ["ndjson", "parquet"])
+def test_authors_may_be_a_list(tmp_path, suffix):
+    table = pl.DataFrame(
+        {"doc_id": ["a", "b"], "original": "x", "rewrite": "y", "authors": [["Lee, Kim", "Ann Roy"], []]}
+    )
+    getattr(table, f"write_{suffix}")(tmp_path / f"pairs.{suffix}")
+    pairs = prepare(read_pairs([tmp_path / f"pairs.{suffix}"]), {}).sort("document")
+    assert pairs["authors"].to_list() == [["ann roy", "kim lee"], []]
+
+
 def test_the_real_pairs(real_data, protocol):
     valid, quarantined = validate(
         prepare(read_pairs(sorted(real_data.glob("rewrites/*.jsonl"))), {}), protocol.validation

@@ -26,6 +26,7 @@ class Wanted:
     required: Sequence[str]
     optional: Sequence[str]
     further: str | None = None
+    lists: Sequence[str] = ()
 
     def is_further(self, name: str) -> bool:
         """Whether a column is wanted for the pattern of its name alone."""

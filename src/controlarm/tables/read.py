@@ -26,11 +26,16 @@ MOST_BYTES = 2 * 10**9
 
 
 def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), further: str | None = None
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    further: str | None = None,
+    lists: Sequence[str] = (),
 ) -> pl.DataFrame:
     """The `required` columns and those `optional` ones that the file has, as text, under the names asked for.
 
     Columns of plain values whose `column_key` matches the pattern `further` come too, under their own names.
+    A column of `lists` may hold lists of texts, which are joined by "; ".
     Empty rows are dropped. Cells lose their outer spaces, line ends inside them become "\\n", and empty ones are null.
     A column named `id` or `..._id` is refused where a spreadsheet has rounded its numbers.
     """
@@ -42,7 +47,7 @@ def read_table(
     if reader is not read_parquet and path.stat().st_size > MOST_BYTES:
         raise UserError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes; save it as Parquet")
     try:
-        frame = reader(Wanted(path, required, optional, further))
+        frame = reader(Wanted(path, required, optional, further, lists))
     except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel: CSV UTF-8, or xlsx)") from error
     cells = unguard(pl.all()) if reader in (read_separated, read_xlsx) else pl.all()

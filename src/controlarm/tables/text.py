@@ -62,6 +62,8 @@ def read_json_lines(wanted: Wanted) -> pl.DataFrame:
         for key, value in record.items():
             name = name_of(key)
             header[name or key] = None
+            if name in wanted.lists and isinstance(value, list) and all(isinstance(item, str) for item in value):
+                value = "; ".join(value)
             if name in cells or (name and isinstance(value, list | dict)):
                 raise UserError(f"{wanted.path}, {place}: {name} has more than one value; give it one")
             if name:

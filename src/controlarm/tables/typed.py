@@ -29,6 +29,8 @@ def read_parquet(wanted: Wanted) -> pl.DataFrame:
         }
         wanted.check_rows(table.select(pl.len()).collect().item())
         frame = table.select(pl.nth(position).alias(name) for name, position in positions.items()).collect()
+        lists = [name for name in wanted.lists if frame.schema.get(name) == pl.List(pl.String)]
+        frame = frame.with_columns(pl.col(name).list.join("; ") for name in lists)
         return pl.DataFrame([_as_text(column, wanted.path) for column in frame])
     except pl.exceptions.PolarsError as error:
         raise _unreadable(wanted.path, "Parquet", error) from error

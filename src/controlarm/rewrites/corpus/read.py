@@ -34,7 +34,7 @@ def read_pairs(files: Sequence[Path]) -> pl.DataFrame:
 
 
 def _read_file(path: Path) -> pl.DataFrame:
-    table = read_table(path, TEXTS, [name for names in NAMES.values() for name in names])
+    table = read_table(path, TEXTS, [name for names in NAMES.values() for name in names], lists=NAMES["authors"])
     found = {column: next((name for name in names if name in table.columns), None) for column, names in NAMES.items()}
     if not found["document"]:
         raise UserError(f"{path} has no column named doc_id or document; add one, since the splits are by document")
