@@ -272,3 +272,15 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
     assert json.loads(run_gate(Context({}, DEVICE), task)["gate.json"])["steps"] > 0
     tuned = reconstructed(pretrained, run_training(Context({}, DEVICE), task), tmp_path, short)
     assert all(output and mean < 0 for output, mean in tuned)
+
+
+def test_the_network_trains_and_decodes_under_bfloat16():
+    network, batch = small_network(**ALL_PARTS), batch_of([[4, 5, END], [6, END]], [[5, END], [6, 5]])
+    exact = network(batch).objective.item()
+    with torch.autocast("cpu", torch.bfloat16):
+        objective = network(batch).objective
+        network.train()(batch).objective.backward()
+        with torch.no_grad():
+            chances = network.eval().next_chances(torch.tensor([1, 1]), network.read(batch["source"], 2))
+    assert objective.item() == pytest.approx(exact, rel=0.02) and chances.sum(dim=1).tolist() == pytest.approx([1, 1])
+    assert all(weight.grad.isfinite().all() for weight in network.parameters())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from controlarm.report.figures import BLUE, INK, MUTED, PALETTE, label_rows, new_figure, plain_log_ticks, styled
 from controlarm.report.forest import ForestRow, draw_forest
@@ -126,9 +127,9 @@ def scaling(scores: pl.DataFrame, compute: pl.DataFrame, name: str, by: str) -> 
     axes.set(
         xscale="log", xmargin=0.15, xlabel={"pairs": "Training pairs", "parameters": "Parameters"}[by], ylabel="chrF++"
     )
-    plain_log_ticks(axes.xaxis)
-    axes.set_xticks(rows[by].unique().sort(), [f"{count:,}" for count in rows[by].unique().sort()])
-    axes.legend()
+    plain_log_ticks(axes.xaxis, (1, 2, 5))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    figure.legend(loc="outside right upper")
     return figure
 
 
