@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from controlarm.errors import UserError
 from controlarm.masks.detectors import NearDuplicates
 from controlarm.provenance.atomic import atomic_path
 from controlarm.provenance.formats import read_record, write_json
@@ -64,5 +65,8 @@ def write_matches(matches: Matches, folder: Path) -> None:
 
 def read_matches(folder: Path) -> Matches:
     record = read_record(folder / "matches.json", FORMAT_VERSION)
-    pairs = pl.read_parquet(folder / "pairs.parquet", glob=False)
+    try:
+        pairs = pl.read_parquet(folder / "pairs.parquet", glob=False)
+    except pl.exceptions.PolarsError as error:
+        raise UserError(f"{folder / 'pairs.parquet'} is damaged; make it again with `dvc repro duplicates`") from error
     return Matches(NearDuplicates(**record["settings"]), record["inputs"], record["known_texts"], pairs)

@@ -52,9 +52,7 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
                 "lower aligner.clusters in the profile, or use more rows"
             )
     for side in "xy":
-        widths = [
-            np.load(data / f"embeddings/{split}_{side}/rows.npy", "r").shape[1] for split in ("train", "validation")
-        ]
+        widths = [_width(data / f"embeddings/{split}_{side}/rows.npy") for split in ("train", "validation")]
         if widths[0] != widths[1]:
             raise UserError(
                 f"train_{side} is {widths[0]} wide and validation_{side} is {widths[1]}; embed both with one encoder"
@@ -68,3 +66,10 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
             outcomes = outcome_id(by_rows, aligner, *rows, seed), outcome_id(by_cache, aligner, *rows, seed)
             fits.append(ScheduledFit(mask, Task(outcomes[0], aligner, seed, *rows, queries, clean_gallery), outcomes))
     return Schedule(profile, selection, caches, fits)
+
+
+def _width(path: Path) -> int:
+    try:
+        return int(np.load(path, "r").shape[1])
+    except (ValueError, EOFError) as error:
+        raise UserError(f"{path} is damaged; make it again with `dvc repro embeddings`") from error

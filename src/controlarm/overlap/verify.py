@@ -28,8 +28,10 @@ def own_population(root: Path) -> Population:
 
 def _locked_outputs(root: Path) -> dict[Path, str]:
     """The MD5 under which DVC stores each mask, or folder of masks."""
-    stages = read_yaml(root / "dvc.lock")["stages"] if (root / "dvc.lock").exists() else {}
-    outputs = (output for stage in stages.values() for output in stage.get("outs", []))
+    lock = read_yaml(root / "dvc.lock") if (root / "dvc.lock").exists() else {"stages": {}}
+    if not isinstance(lock, dict) or "stages" not in lock:
+        raise UserError("dvc.lock is damaged; restore it from git")
+    outputs = (output for stage in lock["stages"].values() for output in stage.get("outs", []))
     return {root / output["path"]: output["md5"] for output in outputs if output["path"].startswith("data/masks/")}
 
 

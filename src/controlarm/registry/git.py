@@ -11,6 +11,8 @@ def git(root: Path, *arguments: str, stdin: str | None = None, **environment: st
     done = subprocess.run(
         ["git", *arguments], cwd=root, input=stdin, env=os.environ | environment, capture_output=True, encoding="utf-8"
     )
+    if "not a git repository" in done.stderr:
+        raise UserError(f"{root} is not in a git repository; run `git init`, and commit the study")
     if done.returncode:
         raise UserError(f"`git {arguments[0]}` failed in {root}: {' '.join(done.stderr.split())}")
     return done.stdout.strip()

@@ -1,0 +1,70 @@
+"""Each fault ends in one line that names its cause, and the finished fits stay."""
+
+import shutil
+import socket
+
+import pytest
+
+from tests.study import Study
+
+pytestmark = pytest.mark.slow
+
+PROFILE = "conf/profile/smoke.yaml"
+FIT = "python", "-m", "stages.fit", "demo", "smoke", "--attempt", "0"
+
+
+def refusal(study, *command, **environment):
+    (line,) = study.run(*command, ok=False, **environment).splitlines()
+    return line
+
+
+def test_impossible_and_misspelt_settings(study):
+    before = study.stored_fits()
+    assert "choose from: demo" in refusal(study, "python", "-m", "stages.archives", "dmeo")
+    assert "CONTROLARM_WORKERS" in refusal(study, *FIT, CONTROLARM_WORKERS="many")
+    for changes, cause in [
+        ({"aligner": {"clusters": 999}}, "999 clusters need as many rows"),
+        ({"fit_seeds": [1, 1]}, "fit_seeds: lists a value twice"),
+        ({"margn": 0.1}, "did you mean margin?"),
+    ]:
+        study.set(PROFILE, **changes)
+        assert cause in refusal(study, *FIT)
+    for content, cause in ("", "smoke.yaml"), ("purpose: [", "not valid YAML"):
+        (study.root / PROFILE).write_text(content)
+        assert cause in refusal(study, *FIT)
+    assert study.stored_fits() == before
+
+
+@pytest.mark.parametrize(
+    ("path", "command"),
+    [
+        ("data/raw/image_data.json.zip", ("python", "-m", "stages.identity", "demo")),
+        ("data/identity.parquet", ("python", "-m", "stages.masks", "original")),
+        ("data/masks/original.json", ("python", "-m", "stages.select", "smoke")),
+        ("data/duplicates/pairs.parquet", ("python", "-m", "stages.select", "smoke")),
+        ("data/selection/rows.npz", FIT),
+        ("data/embeddings/train_y/rows.npy", FIT),
+        ("data/fits/index.json", ("python", "-m", "stages.analyse")),
+        ("dvc.lock", ("controlarm", "verify")),
+    ],
+)
+def test_a_truncated_or_empty_file_is_named(study, path, command):
+    file = study.root / path
+    content = file.read_bytes()
+    for damaged in b"{" + content[1 : len(content) // 2], b"":
+        file.write_bytes(damaged)
+        assert file.name in refusal(study, *command)
+
+
+def test_outside_a_study_or_a_repository(study, tmp_path):
+    assert "controlarm init" in refusal(Study(tmp_path), "controlarm", "revisions")
+    shutil.rmtree(study.root / ".git")
+    assert "git init" in refusal(study, "controlarm", "run", "first")
+
+
+def test_no_network(study):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        mirror = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        line = refusal(study, "python", "-m", "stages.archives", "published", CONTROLARM_MIRROR=mirror)
+    assert "could not download caption_datasets.zip from 127.0.0.1" in line
