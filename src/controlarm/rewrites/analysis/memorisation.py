@@ -10,6 +10,7 @@ from controlarm.rewrites.corpus.placeholders import unnumbered
 from controlarm.rewrites.metrics.ngrams import Sequences, longest_shared_runs
 from controlarm.rewrites.results import Results
 from controlarm.rewrites.splits.sets import TRAIN
+from controlarm.rewrites.systems.canaries import make_canaries
 from controlarm.rewrites.systems.runs import B0
 
 LONG_RUN = 12
@@ -45,7 +46,10 @@ def memorisation_table(results: Results) -> pl.DataFrame:
         for name, scored in results.sets.items()
     }
     everything = pl.concat(run for systems in texts.values() for runs in systems.values() for run in runs)
-    nearest, rows = nearest_originals(everything, results.split.pairs(TRAIN)), []
+    # The inserted canaries are training originals too, and a model that recites nothing else has still memorised.
+    count = max((run.record["canaries"]["count"] for run in results.runs if run.kind == "trained"), default=0)
+    training = [results.split.pairs(TRAIN), *([make_canaries(count).filter("inserted")] if count else [])]
+    nearest, rows = nearest_originals(everything, pl.concat(part["passage", "original"] for part in training)), []
     for name, systems in texts.items():
         pairs = results.sets[name].pairs
         found = {
