@@ -33,6 +33,7 @@ def add(name: str, folder: Path, replace: bool, x_encoder: str | None, y_encoder
     ]
     found += [(f"{role} images", file.path) for role, files in source.images.items() for file in files]
     found += [("text_images embeddings", source.text_images.path)] if source.text_images else []
+    found += [(kind, file.path) for kind, files in source.annotations.items() for file in files]
     found += [(f"{side} encoder", encoder) for side, encoder in source.encoders.items()]
     for role, what in found:
         click.echo(f"{role:<25}{what}")
