@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 from controlarm.errors import UserError
 from controlarm.jobs.job import Context
 from controlarm.rewrites.analysis.calibration import correlation
-from controlarm.rewrites.models import decoding, scratch
+from controlarm.rewrites.models import decoding, jobs, scratch
 from controlarm.rewrites.models.architecture import Architecture
 from controlarm.rewrites.models.jobs import run_gate, run_training
 from controlarm.rewrites.models.losses import adversary_loss, contrastive_loss, summarise_logits
@@ -24,6 +24,7 @@ from controlarm.rewrites.systems.trained import training_pairs
 from controlarm.settings import parse_settings
 from controlarm.training import loop
 from controlarm.training.batches import pad, token_batches
+from controlarm.training.gate import Gate
 from controlarm.training.shape import Shape
 from controlarm.training.tokeniser import END, Tokeniser
 from tests.rewrites.pairs import STUDY
@@ -71,10 +72,24 @@ def batch_of(sources, targets):
     return batch | {"style": torch.zeros(len(sources), 18), "facts": batch["target"] == 5}
 
 
-@pytest.mark.parametrize("system", [{"model": "M1", "prefix": True}, {"model": "M2"}, {"model": "M3"}], ids=str)
-def test_each_architecture_passes_the_overfit_gate(demo_split, tmp_path, system):
+@pytest.mark.parametrize("name", load_experiment("e5", "quick", STUDY).systems)
+def test_each_architecture_passes_the_overfit_gate(demo_split, tmp_path, name):
+    system = load_experiment("e5", "quick", STUDY).systems[name].model_dump()
     gate = json.loads(run_gate(Context({}, DEVICE), task_of(demo_split, tmp_path, **system))["gate.json"])
     assert gate["last_loss"] < 0.05 and gate["first_loss"] > 3
+
+
+def test_the_gates_batch_engages_every_loss_where_the_canaries_are_the_shortest_pairs(
+    demo_split, tmp_path, monkeypatch
+):
+    task, batches = task_of(demo_split, tmp_path, model="M3"), []
+    longer = task.training.with_columns(pl.col("rewrite") + " and so on" * 20, original="In 7: " + pl.col("original"))
+    canaries = make_canaries(8).select(task.canaries.columns)
+    monkeypatch.setattr(jobs, "overfit_gate", lambda _, __, batch, *___: batches.append(batch) or Gate(0, 0, 0, 0))
+    run_gate(Context({}, DEVICE), replace(task, training=longer, canaries=pl.concat([canaries] * 3)))
+    (batch,) = batches
+    assert len(batch["source"]) == 8 and len(batch["passage"].unique()) <= 4
+    assert (batch["variant"] >= 0).all() and batch["facts"].any()
 
 
 def test_the_budgets_schedule_at_its_boundaries():
@@ -272,6 +287,26 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
     assert json.loads(run_gate(Context({}, DEVICE), task)["gate.json"])["steps"] > 0
     tuned = reconstructed(pretrained, run_training(Context({}, DEVICE), task), tmp_path, short)
     assert all(output and mean < 0 for output, mean in tuned)
+
+
+@pytest.mark.slow
+def test_a_pretrained_models_own_settings_do_not_bend_greedy_decoding(tmp_path):
+    import transformers
+
+    from controlarm.rewrites.models.pretrained import Tunable
+
+    torch.manual_seed(0)
+    sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2}
+    model = transformers.T5ForConditionalGeneration(
+        transformers.T5Config(vocab_size=40, decoder_start_token_id=0, **sizes)
+    )
+    found = []
+    for name, own in {"plain": {}, "bent": {"no_repeat_ngram_size": 2, "repetition_penalty": 3.0}}.items():
+        model.generation_config.update(**own)
+        model.save_pretrained(tmp_path / name)
+        settings = blueprint_of(model="B2").pretrained.model_copy(update={"name": str(tmp_path / name)})
+        found.append(Tunable(settings).eval().decode([[5, 6, 7, 2]]))
+    assert found[0] == found[1] and len(set(found[0][0][0])) < len(found[0][0][0]) - 2
 
 
 def test_the_network_trains_and_decodes_under_bfloat16():

@@ -37,10 +37,14 @@ def short_enough(pairs: pl.DataFrame, encode: Callable[[list[str]], list[Tokens]
 
 
 def gate_batch(examples: Examples) -> Batch:
-    """The openings of a few examples. Their whole sources stay, so that no two are the same with different targets."""
+    """The openings of a few examples. Their whole sources stay, so that no two are the same with different targets.
+
+    The shortest twos of rewrites come first, since without them the contrastive loss would be left out of the gate.
+    """
     assert examples.groups is not None
-    firsts = np.unique(examples.groups, return_index=True)[1]
-    rows = firsts[np.argsort(examples.lengths[firsts, 0], kind="stable")[:GATE_EXAMPLES]]
+    _, group, sizes = np.unique(examples.groups, return_inverse=True, return_counts=True)
+    mean_lengths = np.bincount(group, examples.lengths[:, 0]) / sizes
+    rows = np.lexsort((group, mean_lengths[group], -sizes[group]))[:GATE_EXAMPLES]
     batch = examples.collate(rows, np.random.default_rng(0))
     first_of_its_source = np.unique(batch["source"].numpy(), axis=0, return_index=True)[1]
     batch = {name: values[first_of_its_source] for name, values in batch.items()}

@@ -1,6 +1,6 @@
 """What a worker does: the overfit gate of an architecture, or one training run."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from controlarm.jobs.job import Context
 from controlarm.provenance.formats import json_bytes
@@ -13,7 +13,8 @@ from controlarm.training.weights import weights_bytes
 
 
 def run_gate(context: Context, task: Task) -> dict[str, bytes]:
-    course = _course(task)
+    """Without the canaries: as the shortest pairs they would fill the batch, and they have no variant and no facts."""
+    course = _course(replace(task, canaries=task.canaries.clear()))
     gate = overfit_gate(
         task.name, course.build_unsmoothed, gate_batch(course.training), context.device, course.gate_learning_rate
     )

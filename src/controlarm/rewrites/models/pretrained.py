@@ -21,6 +21,15 @@ from controlarm.training.weights import load_weights
 
 IGNORED = -100
 GATE_LEARNING_RATE = 1e-3
+# A model's own settings may forbid repeats or short outputs, as a summariser's do; an original may be either.
+GREEDY = {
+    "num_beams": 1,
+    "do_sample": False,
+    "min_length": 0,
+    "repetition_penalty": 1.0,
+    "no_repeat_ngram_size": 0,
+    "encoder_no_repeat_ngram_size": 0,
+}
 
 
 class Tunable(nn.Module):
@@ -47,7 +56,7 @@ class Tunable(nn.Module):
 
         limits = [min(longest_output(source), self.most_positions - 1) for source in sources]
         inputs = self._inputs(pad(sources).to(self.model.device))
-        options = {"num_beams": 1, "do_sample": False, "max_new_tokens": max(limits), "logits_processor": [note_best]}
+        options = GREEDY | {"max_new_tokens": max(limits), "logits_processor": [note_best]}
         rows = self.model.generate(**inputs, **options)[:, 1:].tolist()
         end, decoded = self.model.generation_config.eos_token_id, []
         for tokens, chances, limit in zip(rows, torch.stack(steps, dim=1), limits, strict=True):
