@@ -1,11 +1,9 @@
 """Whose results somebody could have seen. A family is chosen before any of them, so seeds and settings do not count."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from controlarm.embeddings.encoders import load_encoder
-from controlarm.errors import UserError
 from controlarm.families.panel import Member, lineage
 from controlarm.jobs.store import stored_jobs
 from controlarm.overlap.pairings import outcomes_revealed
@@ -16,7 +14,7 @@ from controlarm.provenance.site import project_root
 from controlarm.registry.plan import Seen
 from controlarm.registry.revisions import all_revisions
 from controlarm.settings import parse_settings
-from controlarm.sources.settings import Source, load_source
+from controlarm.sources.settings import Source
 
 STUDY = "families"
 
@@ -42,9 +40,9 @@ def families_seen(study: Path, source: Source, selection: Selection) -> list[See
 
 
 def _overlap_sources(root: Path) -> Iterator[tuple[str, Source]]:
-    for name in sorted({job.tags["source"] for job in stored_jobs(fit_store(root)) if "study" not in job.tags}):
-        with suppress(UserError):  # the source has been deleted since
-            yield f"the source {name}", load_source(name, root)
+    runs = {sha256_json(job.tags["data"]): job.tags for job in stored_jobs(fit_store(root)) if "study" not in job.tags}
+    for tags in runs.values():
+        yield f"the source {tags['source']}", parse_settings(tags["data"], Source, tags["source"])
     for revision in all_revisions(root):
         if revision.study == "overlap" and revision.outcomes:
             yield f"the revision {revision.name}", parse_settings(revision.settings["data"], Source, revision.name)

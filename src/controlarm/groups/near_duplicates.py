@@ -74,7 +74,7 @@ def _shared_shingles(texts: Sequence[str]) -> tuple[Any, Counts]:
     return shared, counts - np.bincount(rows, minlength=len(texts)) + np.diff(shared.indptr)
 
 
-def _prefixes(shared: Any, least_overlap: NDArray[np.float64]) -> Any:
+def _prefixes(shared: Any, least_overlap: NDArray[np.floating]) -> Any:
     """Each row without its `least_overlap` - 1 commonest shingles."""
     counts = np.diff(shared.indptr)
     from_end = np.repeat(shared.indptr[1:], counts) - np.arange(shared.nnz)

@@ -62,9 +62,9 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
     fits = []
     for seed in profile.fit_seeds:
         for mask in selection.masks:
-            rows = selection.rows["train_x"], selection.rows[mask.name]
-            outcomes = outcome_id(by_rows, aligner, *rows, seed), outcome_id(by_cache, aligner, *rows, seed)
-            fits.append(ScheduledFit(mask, Task(outcomes[0], aligner, seed, *rows, queries, clean_gallery), outcomes))
+            sides = selection.rows["train_x"], selection.rows[mask.name]
+            outcomes = outcome_id(by_rows, aligner, *sides, seed), outcome_id(by_cache, aligner, *sides, seed)
+            fits.append(ScheduledFit(mask, Task(outcomes[0], aligner, seed, *sides, queries, clean_gallery), outcomes))
     return Schedule(profile, selection, caches, fits)
 
 

@@ -26,7 +26,8 @@ def run_schedule(schedule: Schedule, data: Path, source: Source, profile: str, a
     if schedule.profile.purpose == "pilot":
         tasks[SELF_CHECK] = replace(first.task, self_check=True)
     arrays: dict[str, Path] = {role: data / "embeddings" / role / "rows.npy" for role in schedule.caches}
-    outcomes = run_tasks(tasks, arrays, {"source": source.name, "profile": profile})
+    tags = {"source": source.name, "profile": profile, "data": source.model_dump(mode="json", exclude_defaults=True)}
+    outcomes = run_tasks(tasks, arrays, tags)
 
     checks = (
         self_checks(outcomes[first.name], outcomes[SELF_CHECK], len(first.task.queries)) if SELF_CHECK in tasks else []

@@ -1,16 +1,16 @@
 """The COCO, Visual Genome and paragraph archives, to one identity table."""
 
-import codecs
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, NotRequired
 
 import polars as pl
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from controlarm.errors import UserError
+from controlarm.sources.checked_json import parse_json
 from controlarm.sources.identity import build_identity
 from controlarm.sources.keywords import first_category
 from controlarm.sources.layout import ARCHIVES, MEMBERS
@@ -77,10 +77,6 @@ def read_archive(folder: Path, archive: str, shape: Any) -> Any:
             names = [name for name in zipped.namelist() if PurePosixPath(name).name == member]
             if len(names) != 1:
                 raise UserError(f"{path.name} holds {len(names)} files named {member}; it must hold exactly one")
-            return TypeAdapter(shape).validate_json(zipped.read(names[0]).removeprefix(codecs.BOM_UTF8))
+            return parse_json(zipped.read(names[0]), shape, f"{path.name}: {member}", "mend it or fetch it again")
     except (zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"{path.name} is damaged, or is not a zip ({error}); fetch it again") from error
-    except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        place = "".join(f"[{step!r}]" for step in fault["loc"])
-        raise UserError(f"{path.name}: {member}{place}: {fault['msg']}; mend it or fetch it again") from error

@@ -32,7 +32,7 @@ def find_files(folder: Path) -> tuple[dict[str, Path], dict[str, Path]]:
         if path.is_file()
     )
     tables, arrays, with_ids = _classify(paths)
-    embeddings = {role: _only(arrays[role], f"{role} embeddings") for role in ROLES if role in arrays}
+    embeddings: dict[str, Path] = {role: _only(arrays[role], f"{role} embeddings") for role in ROLES if role in arrays}
     for role in ROLES:
         if embeddings.get(role) in with_ids and not tables[SPLIT_OF_ROLE[role]]:
             tables[SPLIT_OF_ROLE[role]] = [embeddings[role]]
@@ -46,7 +46,7 @@ def find_files(folder: Path) -> tuple[dict[str, Path], dict[str, Path]]:
     for role in ROLES:
         if embeddings.get(role) in with_ids and embeddings[role] != found[SPLIT_OF_ROLE[role]]:
             _check_order(embeddings[role], found[SPLIT_OF_ROLE[role]])
-    return found, dict(embeddings.items())
+    return found, embeddings
 
 
 def _name_of(path: Path) -> str | None:
@@ -55,7 +55,8 @@ def _name_of(path: Path) -> str | None:
 
 
 def _classify(paths: list[Path]) -> tuple[dict[str, list[Path]], dict[str, list[Path]], set[Path]]:
-    tables, arrays, with_ids = defaultdict(list), defaultdict(list), set()
+    arrays: dict[str, list[Path]] = defaultdict(list)
+    tables, with_ids = defaultdict(list), set()
     for path in paths:
         suffix, name = path.suffix.lower(), _name_of(path)
         if name is None:
