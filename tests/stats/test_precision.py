@@ -24,8 +24,9 @@ def test_normal_scores_give_about_the_power_of_a_t_test():
 def precision(tmp_path, monkeypatch):
     (tmp_path / ".dvc").mkdir()
     shutil.copytree(Path(__file__).parents[2] / "conf/profile", tmp_path / "conf/profile")
+    shutil.copy(Path(__file__).parents[2] / "params.yaml", tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("controlarm.cli.commands.precision.assess_precision", partial(assess_precision, runs=50))
+    monkeypatch.setattr("controlarm.stats.precision.assess_precision", partial(assess_precision, runs=50))
     return lambda *arguments: CliRunner().invoke(main, ["precision", *arguments])
 
 
