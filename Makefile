@@ -13,7 +13,7 @@ test: .venv/.dev  ## The quick tests.
 	$(PYTEST) -m "not slow"
 
 test-slow: .venv/.dev  ## The tests that run DVC, servers, a browser, pretrained models or the wheel.
-	$(PYTEST) -m slow --dist loadgroup
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	.venv/bin/ruff check .

@@ -93,3 +93,10 @@ def test_an_overtrained_model_is_caught_and_a_changed_analysis_retrains_nothing(
     assert manifest["flops_6nd"] == 6 * manifest["parameters"] * manifest["tokens"] and manifest["seconds"] > 0
     rewrites.set("conf/protocol.yaml", analysis={"era_years": 10})
     assert rewrites.repro("plan") == {"plan"}
+
+
+def test_a_trained_model_beats_b0_on_the_demo(rewrites):
+    rewrites.set("params.yaml", experiment="trial")
+    rewrites.repro()
+    (row,) = table(rewrites, "scores").filter(set="val", system="M2", metric="chrf").rows(named=True)
+    assert row["gain_low"] > 0
