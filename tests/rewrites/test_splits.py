@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 import pytest
 
@@ -28,6 +30,17 @@ def test_a_chain_of_authors_and_near_duplicates_stays_together(seed):
     split = split_of(pairs_of(chain + [{}] * 97), seed=seed)
     assert len(set(sets_of(split, "d0", "d1", "d2"))) == 1
     assert [split.sets[name]["documents"] for name in SPLITS] == pytest.approx([65, 10, 5, 20], abs=2)
+
+
+@pytest.mark.parametrize(("column", "setting"), [("model", "models"), ("discipline", "disciplines")])
+def test_free_text_is_never_a_label_and_can_still_be_held_out(column, setting):
+    text, name = f"A secret note: {random_text(7)}", "Public Health, Environmental and Occupational Health"
+    pairs = pairs_of([{column: value} for value in [text, text.upper(), f"{text} more", None] + [name] * 60])
+    labels = dict(pairs.select("document", column).rows())
+    assert labels["d0"] == labels["d1"] != labels["d2"] and labels["d3"] is None and labels["d4"] == name
+    assert re.fullmatch("other-[0-9a-f]{8}", labels["d0"]) and re.fullmatch("other-[0-9a-f]{8}", labels["d2"])
+    for wanted in "auto", [text], [labels["d0"]]:
+        assert getattr(split_of(pairs, HeldOut(**{setting: wanted})).withheld, setting) == [labels["d0"]]
 
 
 def test_a_group_across_the_border_of_a_held_out_domain_gives_up_its_smaller_part():

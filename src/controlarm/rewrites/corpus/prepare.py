@@ -12,8 +12,8 @@ from controlarm.rewrites.corpus.authors import author_keys
 from controlarm.rewrites.corpus.placeholders import protect
 from controlarm.tables.header import shown
 
-# Variants and roles are printed in the report, which the user's prompts and section titles must stay out of.
-LONGEST_VARIANT = 20
+# Labels are printed in the report and in committed tables, which the user's prompts and other text must stay out of.
+LONGEST_VARIANT, LONGEST_NAME = 20, 60
 ROLE = r"^[^\d]{1,24}$"
 OTHER = "other"
 
@@ -30,6 +30,7 @@ def prepare(raw: pl.DataFrame, variants: Mapping[str, str]) -> pl.DataFrame:
     pairs = pairs.with_columns(variant.fill_null(_variants_of(pairs["prompt"], variants)))
     pairs = pairs.with_columns(_one_spelling(name) for name in ("variant", "prompt", "model", "discipline", "role"))
     pairs = _with_document_fields(_with_ids(pairs))
+    pairs = pairs.with_columns(_labels_of(pairs[name]) for name in ("model", "discipline"))
     originals, rewrites, all_spans = [], [], []
     for original, rewrite in pairs.select("original", "rewrite").iter_rows():
         # The rewrite is numbered first, so that a system's input owes nothing to the original.
@@ -38,6 +39,15 @@ def prepare(raw: pl.DataFrame, variants: Mapping[str, str]) -> pl.DataFrame:
         originals.append(protect(original, spans))
         all_spans.append(json.dumps(spans, ensure_ascii=False))
     return pairs.with_columns(original=pl.Series(originals), rewrite=pl.Series(rewrites), spans=pl.Series(all_spans))
+
+
+def label_of(name: str) -> str:
+    """A model or discipline too long to be a name gets a code. One `other` for all would merge their strata."""
+    return name if len(name) <= LONGEST_NAME else f"{OTHER}-{sha256_json(name.casefold().split())[:8]}"
+
+
+def _labels_of(names: pl.Series) -> pl.Series:
+    return names.replace({name: label_of(name) for name in names.drop_nulls().unique()})
 
 
 def _variants_of(prompts: pl.Series, variants: Mapping[str, str]) -> pl.Series:

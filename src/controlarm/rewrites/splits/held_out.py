@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from controlarm.errors import UserError
+from controlarm.rewrites.corpus.prepare import label_of
 from controlarm.rewrites.corpus.source import HeldOut
 from controlarm.tables.header import shown
 
@@ -46,16 +47,20 @@ def withhold(pairs: pl.DataFrame, wanted: HeldOut) -> Withheld:
     variant = [wanted.variant] if wanted.variant not in ("auto", None) else wanted.variant
     variants = _chosen(variant, pairs["variant"], [USUAL_VARIANT] * (pairs["variant"].n_unique() > 1))
     return Withheld(
-        _chosen(wanted.disciplines, documents["discipline"], _minor_values(documents["discipline"])),
+        _chosen(_labelled(wanted.disciplines), documents["discipline"], _minor_values(documents["discipline"])),
         _earliest_years(documents["year"]) if wanted.until_year == "auto" else wanted.until_year,
         _chosen(wanted.prompts, prompts, list(USUAL_PROMPTS)),
-        _chosen(wanted.models, pairs["model"], _minor_values(pairs["model"])),
+        _chosen(_labelled(wanted.models), pairs["model"], _minor_values(pairs["model"])),
         next(iter(variants), None),
     )
 
 
 def _among(column: str, values: list[str]) -> pl.Expr:
     return pl.col(column).is_in(pl.Series(values, dtype=pl.String).implode()).fill_null(False)
+
+
+def _labelled(wanted: list[str] | str | None) -> list[str] | str | None:
+    return list(map(label_of, wanted)) if isinstance(wanted, list) else wanted
 
 
 def _chosen(wanted: Any, column: pl.Series, automatic: list[str]) -> list[str]:
