@@ -10,8 +10,8 @@ from pydantic import PositiveInt, model_validator
 from controlarm.errors import UserError
 from controlarm.pretraining.demo import demo_pool
 from controlarm.provenance.atomic import write_text
-from controlarm.provenance.formats import read_record, write_json
 from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.places import Place, check_place, require_unchanged
 from controlarm.provenance.site import keep_out_of_git, project_root, site_folder
 from controlarm.settings import Settings, load_settings, named_file
 from controlarm.sources.world import World
@@ -19,7 +19,6 @@ from controlarm.tables.header import shown
 from controlarm.tables.ids import comparison_keys
 from controlarm.tables.read import read_table
 
-FORMAT_VERSION = 1
 COLUMNS = {"source": ("source_id", "image_id"), "text": ("text", "caption")}
 
 
@@ -43,12 +42,13 @@ def load_pool(name: str, study: Path = Path()) -> Pool:
 def add_pool(study: Path, name: str, file: Path, replace: bool) -> pl.DataFrame:
     """Pin a table. Where the name exists, as at a second site, check the table against it."""
     texts, pool, root = read_pool(file), Pool(sha256=sha256_file(file)), project_root(study)
+    check_place(file, root)
     path = study / "conf/corpus" / f"{name}.yaml"
     if path.exists() and not replace and load_pool(name, study) != pool:
         raise UserError(f"the corpus {name} exists, and {file} is not its file; choose another name, or pass --replace")
     write_text(path, yaml.safe_dump(pool.model_dump(exclude_none=True)))
     keep_out_of_git(file, root)
-    write_json(_place(root, name), {"format_version": FORMAT_VERSION, "file": str(file.resolve())})
+    _place(root, name).remember(file)
     return texts
 
 
@@ -65,15 +65,9 @@ def pool_texts(name: str, world: World | None, identity: pl.DataFrame) -> pl.Dat
 
 
 def _locate(name: str, pool: Pool) -> Path:
-    place = _place(project_root(), name)
-    file = Path(read_record(place, FORMAT_VERSION)["file"]) if place.exists() else None
-    if not file or not file.is_file():
+    if not (file := _place(project_root(), name).find()):
         raise UserError(f"this site has no file for the corpus {name}; run `controlarm corpus add {name} FILE`")
-    if sha256_file(file) != pool.sha256:
-        raise UserError(
-            f"{file} has changed since it was pinned; restore it, or run `controlarm corpus add --replace {name} FILE`"
-        )
-    return file
+    return require_unchanged(file, pool.sha256, f"controlarm corpus add --replace {name} FILE")
 
 
 def read_pool(file: Path) -> pl.DataFrame:
@@ -96,5 +90,5 @@ def read_pool(file: Path) -> pl.DataFrame:
     return texts.with_columns(corpus=(labels == named[1]).cast(pl.Int64))
 
 
-def _place(root: Path, name: str) -> Path:
-    return site_folder(root) / "corpora" / f"{name}.json"
+def _place(root: Path, name: str) -> Place:
+    return Place(site_folder(root) / "corpora" / f"{name}.json", "file")

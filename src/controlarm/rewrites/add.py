@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from controlarm.errors import UserError
+from controlarm.provenance.places import check_place
+from controlarm.provenance.site import project_root
 from controlarm.rewrites import layout
 from controlarm.rewrites.analysis.spend import spend_table
 from controlarm.rewrites.attached import FILE, attach
 from controlarm.rewrites.corpus.add import add_source
 from controlarm.rewrites.frames import read_tables
 from controlarm.rewrites.params import load_params
-from controlarm.rewrites.pins import TABLES, check_place, files_of
+from controlarm.rewrites.pins import TABLES, files_of
 from controlarm.rewrites.protocol import load_protocol
 from controlarm.rewrites.review.answers import read_labels, read_ratings
 from controlarm.rewrites.review.design import ORIGINAL
@@ -20,7 +22,7 @@ from controlarm.tables.read import read_table
 
 def add_files(kind: str, name: str, path: Path, replace: bool) -> str:
     """Returns a sentence for the user."""
-    check_place(path, Path())
+    check_place(path, project_root())
     files = files_of(path, (*TABLES, ".txt") if kind == "corpus" else TABLES)
     if kind == "source":
         count = add_source(name, files, replace)

@@ -7,11 +7,11 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_bytes
+from controlarm.provenance.places import check_place
 from controlarm.provenance.site import keep_out_of_git, project_root
 from controlarm.rewrites import layout
 from controlarm.rewrites.corpus.placeholders import restore
 from controlarm.rewrites.frames import read_frame, read_tables
-from controlarm.rewrites.pins import check_place
 from controlarm.rewrites.protocol import load_protocol
 from controlarm.rewrites.review.design import FLAGS, PILOT, SCALES
 from controlarm.rewrites.seen import EXPORTED, note_originals
@@ -35,7 +35,7 @@ Work alone and in order, and leave the codes as they are. Save the sheet as CSV 
 
 def export(what: str, folder: Path) -> list[str]:
     """Write the files, and return their names. No file that differs is overwritten: it may have been filled in."""
-    check_place(folder, Path())
+    check_place(folder, project_root())
     files = {"inputs": _inputs, "pilot": _pilot, "ratings": _ratings, "errors": _errors, "quarantine": _quarantine}[
         what
     ]()

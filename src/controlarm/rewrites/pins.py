@@ -6,13 +6,11 @@ from pathlib import Path
 from pydantic import Field
 
 from controlarm.errors import UserError
-from controlarm.provenance.formats import read_record, write_json
 from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.places import Place, require_unchanged
 from controlarm.provenance.site import keep_out_of_git, project_root, site_folder
-from controlarm.rewrites import layout
 from controlarm.settings import Settings
 
-FORMAT_VERSION = 1
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 
 
@@ -40,29 +38,17 @@ def pin(file: Path) -> Pin:
     return Pin(file=file.name, sha256=sha256_file(file))
 
 
-def check_place(path: Path, study: Path) -> None:
-    path, study = path.resolve(), study.resolve()
-    if path == study or path in study.parents:
-        raise UserError(f"{path} holds the study itself; use a folder of its own")
-    if any(path.is_relative_to(study / name) for name in (layout.DATA, "metrics", "plots")):
-        raise UserError(f"{path} is among the study's outputs, which `dvc repro` deletes; use another folder")
-
-
 def remember(file: Path, pinned: Pin) -> None:
     keep_out_of_git(file, project_root())
-    write_json(_place(pinned), {"format_version": FORMAT_VERSION, "path": str(file.resolve())})
+    _place(pinned).remember(file)
 
 
 def locate(pinned: Pin, command: str) -> Path:
     """A path whose bytes have been checked. `command` is the one that pins the file."""
-    place = _place(pinned)
-    path = Path(read_record(place, FORMAT_VERSION)["path"]) if place.exists() else None
-    if not path or not path.is_file():
+    if not (path := _place(pinned).find()):
         raise UserError(f"this site does not know where {pinned.file} lies; run `{command}`")
-    if sha256_file(path) != pinned.sha256:
-        raise UserError(f"{path} has changed since it was pinned; restore it, or run `{command} --replace`")
-    return path
+    return require_unchanged(path, pinned.sha256, f"{command} --replace")
 
 
-def _place(pinned: Pin) -> Path:
-    return site_store() / "places" / f"{pinned.sha256}.json"
+def _place(pinned: Pin) -> Place:
+    return Place(site_store() / "places" / f"{pinned.sha256}.json", "path")

@@ -12,6 +12,7 @@ from controlarm.embeddings.encoders import load_encoder
 from controlarm.embeddings.image_files import sha256_images
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
+from controlarm.provenance.places import check_place
 from controlarm.provenance.site import keep_out_of_git
 from controlarm.sources.annotations import find_annotations
 from controlarm.sources.files import register_folder
@@ -27,8 +28,7 @@ def add_source(root: Path, name: str, folder: Path, replace: bool, encoders: Map
     `encoders` names one for the side x or y. A replaced source keeps those that it had.
     """
     folder, path = folder.resolve(), root / "conf/source" / f"{name}.yaml"
-    if folder == root or folder in root.parents:
-        raise UserError(f"{folder} holds the study itself; put the data in a folder of their own")
+    check_place(folder, root)
     keep_out_of_git(folder, root)
     for encoder in encoders.values():
         load_encoder(encoder, root)

@@ -4,28 +4,24 @@ from collections.abc import Callable
 from pathlib import Path
 
 from controlarm.errors import UserError
-from controlarm.provenance.formats import read_record, write_json
 from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.places import Place
 from controlarm.provenance.site import project_root, site_folder
 from controlarm.sources.settings import PinnedFile, Source
 
-FORMAT_VERSION = 1
-
 
 def register_folder(root: Path, name: str, folder: Path) -> None:
-    write_json(_place(root, name), {"format_version": FORMAT_VERSION, "folder": str(folder.resolve())})
+    _place(root, name).remember(folder)
 
 
 def source_folder(name: str) -> Path:
-    place = _place(project_root(), name)
-    folder = Path(read_record(place, FORMAT_VERSION)["folder"]) if place.exists() else None
-    if not folder or not folder.is_dir():
+    if not (folder := _place(project_root(), name).find()):
         raise UserError(f"this site has no folder for the source {name}; run `controlarm source add {name} FOLDER`")
     return folder
 
 
 def has_folder(source: Source) -> bool:
-    return _place(project_root(), source.name).exists()
+    return _place(project_root(), source.name).record.exists()
 
 
 def locate(source: Source, file: PinnedFile, sha256: Callable[[Path], str] = sha256_file) -> Path:
@@ -44,5 +40,5 @@ def locate(source: Source, file: PinnedFile, sha256: Callable[[Path], str] = sha
     return path
 
 
-def _place(root: Path, name: str) -> Path:
-    return site_folder(root) / "sources" / f"{name}.json"
+def _place(root: Path, name: str) -> Place:
+    return Place(site_folder(root) / "sources" / f"{name}.json", "folder")
