@@ -9,8 +9,7 @@ from controlarm.overlap.profile import load_profile
 from controlarm.overlap.registration import registration_of
 from controlarm.overlap.schedule import load_schedule
 from controlarm.overlap.study import run_schedule
-from controlarm.provenance.formats import write_json
-from controlarm.registry.attempts import demand_retry
+from controlarm.registry.attempts import record_run
 from controlarm.sources.settings import load_source
 
 
@@ -21,12 +20,10 @@ from controlarm.sources.settings import load_source
 def main(source: str, profile: str, attempt: int) -> None:
     schedule = load_schedule(Path("data"), load_profile(profile))
     registration_of(schedule, Path())
-    outcome = run_schedule(schedule, Path("data"), load_source(source), profile, attempt)
-    write_json(Path("metrics/schedule.json"), outcome)
-    for failure in outcome["failures"]:
+    outcomes, failures = run_schedule(schedule, Path("data"), load_source(source), profile, attempt)
+    record_run(Path(), outcomes, failures, attempt)
+    for failure in failures:
         click.echo(f"{failure['name']} failed: {failure['error']}", err=True)
-    if outcome["failures"]:
-        demand_retry(Path("conf/attempt.yaml"), attempt)
 
 
 if __name__ == "__main__":

@@ -7,15 +7,9 @@ import pytest
 from controlarm.errors import UserError
 from controlarm.overlap import run
 from controlarm.overlap.cleaned import CLEANED, write_cleaned
-from controlarm.overlap.pairings import (
-    Pairing,
-    load_pairings,
-    outcomes_revealed,
-    record_run,
-    require_success,
-    run_pairings,
-)
+from controlarm.overlap.pairings import Pairing, load_pairings, outcomes_revealed, run_pairings
 from controlarm.overlap.profile import Caps
+from controlarm.registry.attempts import record_run, require_success
 from controlarm.registry.git import git
 from controlarm.sources.embeddings import write_embeddings
 from controlarm.sources.roles import ROLES
@@ -45,7 +39,7 @@ def test_cleaned_pairings_are_scored_and_a_failure_is_kept_and_retried(tmp_path,
     pairings = {"a/seed-0": good, "too few": replace(good, y_rows=np.arange(3, dtype=np.int32))}
 
     assert not outcomes_revealed(tmp_path, "further")
-    record_run(tmp_path, TAGS, run_pairings(pairings, selection, Path("data/fits"), TAGS), 0)
+    record_run(tmp_path, TAGS["reveals"], run_pairings(pairings, selection, Path("data/fits"), TAGS), 0)
     fits = load_pairings(Path("data/fits"))
     fitted, queries = np.load("data/fits/a/seed-0/map.npz"), selection.queries["clean"]
     gallery = np.load(arrays["validation_y"]).astype(float) - fitted["y_mean"]

@@ -11,8 +11,9 @@ from controlarm.families.register import registration_of
 from controlarm.families.seen import STUDY, outcomes_of
 from controlarm.families.shifts import shifted_pairings
 from controlarm.overlap.cleaned import CLEANED
-from controlarm.overlap.pairings import Pairing, record_run, run_pairings
+from controlarm.overlap.pairings import Pairing, run_pairings
 from controlarm.overlap.selection import read_selection
+from controlarm.registry.attempts import record_run
 
 
 def run_fits(design: Design, study: Path, attempt: int) -> list[dict[str, Any]]:
@@ -33,5 +34,5 @@ def run_fits(design: Design, study: Path, attempt: int) -> list[dict[str, Any]]:
     tags = {"study": STUDY, "source": design.source.name, "profile": design.profile_name, "reveals": reveals}
     failures = run_pairings(fits, selection, data / "fits", tags, attempt)
     failures += run_pairings(refits, selection, data / "refits", tags, attempt)
-    record_run(study, tags, failures, attempt)
+    record_run(study, reveals, failures, attempt)
     return failures

@@ -3,7 +3,6 @@
 A folder of them has index.json, and for each finished fit the files that overlap/results.py describes.
 """
 
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,23 +13,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from controlarm.errors import UserError
 from controlarm.jobs.store import stored_jobs
-from controlarm.overlap.run import fit_store, outcome_id, run_tasks
+from controlarm.overlap.run import FIT_FILES, failures_of, fit_store, outcome_id, run_tasks
 from controlarm.overlap.selection import Rows, Selection, check_files
 from controlarm.overlap.task import Task
 from controlarm.provenance.formats import read_npz, read_record, write_json
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
-from controlarm.registry.attempts import demand_retry
+from controlarm.registry.attempts import failed_attempt
 from controlarm.registry.history import with_recorded_runs
 from controlarm.registry.plan import Seen
-from controlarm.registry.revisions import SCHEDULE, all_revisions
+from controlarm.registry.revisions import all_revisions
 from controlarm.retrieval.metrics import foscttm
 from controlarm.sources.roles import ROLES, Role
 
 FORMAT_VERSION = 1
-FIT_FILES = ("map.npz", "rows.npz", "ranks.npz", "fit.json")
 
 
 @dataclass(frozen=True)
@@ -95,9 +92,8 @@ def run_pairings(
         paths = {role: each.arrays[role].as_posix() for role in ROLES}
         entry = {"name": name, "arrays": paths, "aligner": each.aligner, "seed": each.seed}
         entries.append(entry | {"platform": outcomes[name].platform, "error": outcomes[name].error, "files": files})
-    failures = [{"name": name, "error": each.error, "log": each.log} for name, each in outcomes.items() if each.error]
-    # A retry that fails the same way must still differ, or DVC would skip the stage that reports the failure.
-    index = {"format_version": FORMAT_VERSION, "failed_attempt": attempt if failures else None, "pairings": entries}
+    failures = failures_of(outcomes)
+    index = {"format_version": FORMAT_VERSION, **failed_attempt(failures, attempt), "pairings": entries}
     write_json(folder / "index.json", index)
     return failures
 
@@ -109,27 +105,6 @@ def load_pairings(folder: Path) -> dict[str, PairingFit]:
         check_files(folder / name, entry["files"], "fit")
         fits[name] = PairingFit(name, arrays, entry["aligner"], entry["seed"], entry["error"], folder / name)
     return fits
-
-
-def record_run(study: Path, tags: Mapping[str, Any], failures: list[dict[str, Any]], attempt: int) -> None:
-    """Write metrics/schedule.json, and after a failure make the next `dvc repro` run the fit stage again."""
-    header = {"format_version": FORMAT_VERSION, "failed_attempt": attempt if failures else None}
-    write_json(study / SCHEDULE, header | {"outcomes": tags["reveals"], "failures": failures})
-    if failures:
-        demand_retry(study / "conf/attempt.yaml", attempt)
-
-
-def require_success(study: Path) -> None:
-    """For a study's last stage, so that the report is written before `dvc repro` exits non-zero.
-
-    `dvc exp run` keeps no row of a run that exits non-zero, so there the summary's `status` alone tells.
-    """
-    failures = read_record(study / SCHEDULE, FORMAT_VERSION)["failures"]
-    if failures and not os.environ.get("DVC_EXP_NAME"):
-        raise UserError(
-            f"{len(failures)} of the fits failed, the first being {failures[0]['name']} ({failures[0]['error']}); "
-            f"their logs are in {SCHEDULE}, and `dvc repro` retries them alone"
-        )
 
 
 def outcomes_revealed(study: Path, name: str) -> list[Seen]:

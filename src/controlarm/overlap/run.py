@@ -17,6 +17,7 @@ from controlarm.provenance.site import project_root, site_folder
 
 FIT_FUNCTION = "controlarm.overlap.fit:run_fit"
 FIT_MODULE = FIT_FUNCTION.partition(":")[0]
+FIT_FILES = ("map.npz", "rows.npz", "ranks.npz", "fit.json")
 
 
 def fit_store(root: Path) -> Path:
@@ -52,6 +53,10 @@ def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mappi
     outcomes = run_jobs(FIT_FUNCTION, list(jobs.values()), arrays, fit_store(root), tags=tags)
     by_key = dict(zip(jobs, outcomes, strict=True))
     return {name: _without_folders(by_key[key]) for name, key in keys.items()}
+
+
+def failures_of(outcomes: Mapping[str, Outcome]) -> list[dict[str, Any]]:
+    return [{"name": name, "error": each.error, "log": each.log} for name, each in outcomes.items() if each.error]
 
 
 def _without_folders(outcome: Outcome) -> Outcome:

@@ -9,18 +9,20 @@ from controlarm.jobs.job import Outcome
 from controlarm.jobs.store import read_stored
 from controlarm.overlap.checks import self_checks
 from controlarm.overlap.results import FORMAT_VERSION
-from controlarm.overlap.run import run_tasks
+from controlarm.overlap.run import FIT_FILES, failures_of, run_tasks
 from controlarm.overlap.schedule import Schedule, ScheduledFit
 from controlarm.provenance.formats import read_json, write_json
 from controlarm.provenance.hashes import sha256_file
+from controlarm.registry.attempts import failed_attempt
 from controlarm.sources.settings import Source
 
-FIT_FILES = ("map.npz", "rows.npz", "ranks.npz", "fit.json")
 SELF_CHECK = "self-check"
 
 
-def run_schedule(schedule: Schedule, data: Path, source: Source, profile: str, attempt: int) -> dict[str, Any]:
-    """Fill data/fits and data/records. Returns the `outcomes` now visible, and the `failures` with their logs."""
+def run_schedule(
+    schedule: Schedule, data: Path, source: Source, profile: str, attempt: int
+) -> tuple[list[str], list[dict[str, Any]]]:
+    """Fill data/fits and data/records. Returns the outcomes now visible, and the failures with their logs."""
     tasks = {fit.name: fit.task for fit in schedule.fits}
     first = schedule.fits[0]
     if schedule.profile.purpose == "pilot":
@@ -34,24 +36,23 @@ def run_schedule(schedule: Schedule, data: Path, source: Source, profile: str, a
     )
     if schedule.profile.aligner.solvers == "published":  # MPOpt's answers vary between runs, even when seeded
         checks = checks[-1:]
-    failures = [
-        {"name": fit.name, "error": outcome.error, "log": outcome.log}
-        for fit in schedule.fits
-        if (outcome := outcomes[fit.name]).error
-    ] + [{"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]]
+    failures = failures_of({fit.name: outcomes[fit.name] for fit in schedule.fits})
+    failures += [
+        {"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]
+    ]
     (data / "records").mkdir(exist_ok=True)
     pinned = {file.path: file.sha256 for file in source.metadata.values()}
     sources = pinned or {path.name: sha256_file(path) for path in sorted((data / "raw").iterdir())}
-    # A retry that fails the same way must still differ, or DVC would skip the stages that report the failure.
-    header = {"format_version": FORMAT_VERSION, "failed_attempt": attempt if failures else None}
-    index = header | {
+    index = {
+        "format_version": FORMAT_VERSION,
+        **failed_attempt(failures, attempt),
         "selection_sha256": sha256_file(data / "selection/selection.json"),
         "checks": checks,
         "fits": [_write_fit(schedule, fit, outcomes[fit.name], sources, data) for fit in schedule.fits],
     }
     write_json(data / "fits/index.json", index)
     finished = {outcome for fit in schedule.fits if outcomes[fit.name].folder for outcome in fit.outcomes}
-    return header | {"outcomes": sorted(finished), "failures": failures}
+    return sorted(finished), failures
 
 
 def _write_fit(

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from controlarm.cli.command import PlainErrors
-from controlarm.overlap.pairings import require_success
+from controlarm.registry.attempts import require_success
 
 
 @click.command(cls=PlainErrors)

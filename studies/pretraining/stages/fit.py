@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from controlarm.cli.command import PlainErrors
-from controlarm.overlap.pairings import record_run, run_pairings
+from controlarm.overlap.pairings import run_pairings
 from controlarm.overlap.selection import read_selection
 from controlarm.pretraining.design import STUDY, Params, load_profile
 from controlarm.pretraining.fits import pairings_of
 from controlarm.pretraining.register import standing_of
+from controlarm.registry.attempts import record_run
 
 
 @click.command(cls=PlainErrors)
@@ -22,7 +23,8 @@ def main(source: str, corpus: str, profile: str, attempt: int) -> None:
     selection = read_selection(Path("data/selection"))
     pairings = pairings_of(load_profile(profile), selection, Path("data"))
     tags = {"study": STUDY, "source": source, "profile": profile, "reveals": standing["outcomes"]}
-    record_run(Path(), tags, run_pairings(pairings, selection, Path("data/fits"), tags, attempt), attempt)
+    failures = run_pairings(pairings, selection, Path("data/fits"), tags, attempt)
+    record_run(Path(), standing["outcomes"], failures, attempt)
 
 
 if __name__ == "__main__":
