@@ -2,20 +2,30 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from controlarm.errors import UserError
 
 Model = TypeVar("Model", bound=BaseModel)
+Item = TypeVar("Item")
 
 
 class Settings(BaseModel):
     """Base of every settings model. A misspelt key is an error, never a silent default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def _distinct(values: list[object]) -> list[object]:
+    if len(set(values)) < len(values):
+        raise ValueError("lists a value twice")
+    return values
+
+
+Distinct = Annotated[list[Item], AfterValidator(_distinct)]
 
 
 def read_yaml(path: Path) -> Any:

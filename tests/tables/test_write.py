@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.tables.read import read_table
-from controlarm.tables.write import latex_bytes, write_csv, write_latex
+from controlarm.tables.write import latex_bytes, write_csv
 
 CELLS = st.text("'=+-@0129.e/,;|\t\"\n aé", min_size=1, max_size=6).map(str.strip).filter(bool)
 
@@ -28,10 +28,10 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
     assert rows == [[name, "-0.5"] for name in [*(f"'{cell}" for cell in risky), "12", "'tis", "é"]]
 
 
-def test_latex(tmp_path):
+def test_latex():
     names = ["[a]\n\n\\input{x} 5% & $^~", "a--b", None]
-    write_latex(pl.DataFrame({"arm_1": names, "p": [-0.123456, 2e-7, 12345.6], "n": [1, -2, None]}), tmp_path / "t.tex")
-    assert (tmp_path / "t.tex").read_text().splitlines() == [
+    table = latex_bytes(pl.DataFrame({"arm_1": names, "p": [-0.123456, 2e-7, 12345.6], "n": [1, -2, None]}))
+    assert table.decode().splitlines() == [
         r"\begin{tabular}{lrr}",
         r"\toprule",
         r"arm\_1 & p & n \\",

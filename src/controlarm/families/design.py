@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from controlarm.families.panel import Panel, load_panel
 from controlarm.overlap.profile import AlignerSettings, Caps
 from controlarm.provenance.site import project_root
-from controlarm.settings import Settings, load_settings, named_file
+from controlarm.settings import Distinct, Settings, load_settings, named_file
 from controlarm.sources.settings import Source, load_source
 
 Shift = Literal["frequencies", "missing_images", "missing_texts"]
@@ -26,17 +26,10 @@ class Profile(Settings):
     purpose: Literal["exploratory", "confirmatory"]
     aligner: AlignerSettings
     caps: Caps
-    fit_seeds: list[NonNegativeInt] = Field(min_length=1)
+    fit_seeds: Distinct[NonNegativeInt] = Field(min_length=1)
     aligned_below: float = Field(gt=0, lt=0.5)
-    components: list[PositiveInt]
-    shifts: list[Shift]
-
-    @field_validator("fit_seeds", "components", "shifts")
-    @classmethod
-    def _be_distinct(cls, values: list[object]) -> list[object]:
-        if len(set(values)) < len(values):
-            raise ValueError("lists a value twice")
-        return values
+    components: Distinct[PositiveInt]
+    shifts: Distinct[Shift]
 
 
 @dataclass(frozen=True)

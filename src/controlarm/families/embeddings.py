@@ -13,7 +13,7 @@ from controlarm.families.layout import member_roles, negatives_path, rows_path
 from controlarm.families.negatives import embed_negatives, require_same_encoder, simulate_negatives, write_negatives
 from controlarm.families.panel import Member, Panel
 from controlarm.overlap.selection import Selection
-from controlarm.provenance.atomic import atomic_path
+from controlarm.provenance.formats import write_npy
 from controlarm.provenance.streams import stream
 from controlarm.sources.annotations import pinned_annotations
 from controlarm.sources.embeddings import write_embeddings
@@ -38,8 +38,7 @@ def write_panel(
         for role in member_roles(member):
             path = rows_path(data, member, role)
             if source.world:
-                with atomic_path(path) as scratch:
-                    np.save(scratch, stand_in(source.world, member.name, role))
+                write_npy(path, stand_in(source.world, member.name, role))
             else:
                 own = cached_encoder(source, role) == member.name
                 named = source if own else source.model_copy(update={"encoders": {member.side: member.name}})

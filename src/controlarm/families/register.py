@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from controlarm.errors import UserError
 from controlarm.families.design import Design, load_design
 from controlarm.families.layout import member_roles, negatives_path, rows_path
 from controlarm.families.panel import NEW, Member
@@ -14,7 +13,7 @@ from controlarm.overlap.selection import read_selection
 from controlarm.provenance.code import code_files
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
-from controlarm.registry.lock import Registration, require_match
+from controlarm.registry.lock import Registration, require_confirmatory, require_match
 from controlarm.registry.plan import Plan, Seen
 
 STAGES_BEFORE_LOCK = ("embed",)
@@ -30,10 +29,7 @@ EVALUATION = {
 
 def current_plan(study: Path) -> Plan:
     design = load_design(study)
-    if design.profile.purpose != "confirmatory":
-        raise UserError(
-            f"the profile {design.profile_name} is not confirmatory; set `profile: confirmatory` in params.yaml"
-        )
+    require_confirmatory(design.profile_name, design.profile.purpose)
     data, members = study / "data", design.panel.members
     selection = read_selection(data / "selection")
     fields = {

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from controlarm.masks.detectors import NearDuplicates
-from controlarm.settings import Settings, load_settings, named_file
+from controlarm.settings import Distinct, Settings, load_settings, named_file
 
 
 class AlignerSettings(Settings):
@@ -27,18 +27,11 @@ class Profile(Settings):
     purpose: Literal["pilot", "exploratory", "confirmatory"]
     aligner: AlignerSettings
     caps: Caps
-    fit_seeds: list[NonNegativeInt] = Field(min_length=1)
-    selection_seeds: list[NonNegativeInt] = Field(min_length=1)
+    fit_seeds: Distinct[NonNegativeInt] = Field(min_length=1)
+    selection_seeds: Distinct[NonNegativeInt] = Field(min_length=1)
     margin: float = Field(gt=0, lt=1)
-    sensitivity: list[Literal["class_matched", "length_matched"]]
+    sensitivity: Distinct[Literal["class_matched", "length_matched"]]
     near_duplicates: NearDuplicates = NearDuplicates()
-
-    @field_validator("fit_seeds", "selection_seeds", "sensitivity")
-    @classmethod
-    def _be_distinct(cls, values: list[object]) -> list[object]:
-        if len(set(values)) < len(values):
-            raise ValueError("lists a value twice")
-        return values
 
     @model_validator(mode="after")
     def _cap_pilots_only(self) -> Self:

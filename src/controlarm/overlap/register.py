@@ -3,7 +3,6 @@
 from collections import defaultdict
 from pathlib import Path
 
-from controlarm.errors import UserError
 from controlarm.jobs.store import stored_jobs
 from controlarm.overlap.params import load_params
 from controlarm.overlap.profile import load_profile
@@ -12,6 +11,7 @@ from controlarm.overlap.run import fit_store
 from controlarm.overlap.schedule import load_schedule
 from controlarm.provenance.formats import read_json
 from controlarm.registry.history import with_recorded_runs
+from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
 from controlarm.registry.revisions import all_revisions
 
@@ -21,8 +21,7 @@ STAGES_BEFORE_LOCK = ("select", "embeddings")
 def current_plan(root: Path) -> Plan:
     name = load_params(root).profile
     profile = load_profile(name, root)
-    if profile.purpose != "confirmatory":
-        raise UserError(f"the profile {name} is not confirmatory; set `profile: confirmatory` in params.yaml")
+    require_confirmatory(name, profile.purpose)
     return plan_of(load_schedule(root / "data", profile), root)
 
 

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from controlarm.pretraining.corpora import HELD_OUT
 from controlarm.pretraining.demo import demo_texts
 from controlarm.pretraining.design import CORPORA, Tokens
 from controlarm.pretraining.tokens import write_tokens
-from controlarm.provenance.atomic import atomic_path
+from controlarm.provenance.formats import write_npy
 from controlarm.provenance.hashes import sha256_json
 from controlarm.sources.keywords import first_category
 from controlarm.sources.raw import raw_texts
@@ -34,8 +33,7 @@ def write_inputs(source: Source, parts: pl.DataFrame, settings: Tokens, folder: 
         sets = {name: [[text] for text in parts.filter(part=part)["text"]] for name, part in own.items()}
         write_tokens(sets | shared, settings, folder / corpus)
     label = first_category(pl.col("second")).replace_strict(CATEGORIES, range(len(CATEGORIES)), default=-1)
-    with atomic_path(folder / "labels.npy") as scratch:
-        np.save(scratch, pairs.select(label).to_series().to_numpy())
+    write_npy(folder / "labels.npy", pairs.select(label).to_series().to_numpy())
 
 
 def sibling_pairs(texts: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from controlarm.errors import UserError
 from controlarm.overlap.cleaned import cleaning_fields
 from controlarm.overlap.pairings import outcomes_revealed
 from controlarm.overlap.selection import read_selection
@@ -12,7 +11,7 @@ from controlarm.provenance.code import code_files
 from controlarm.provenance.formats import read_json
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import project_root
-from controlarm.registry.lock import require_match
+from controlarm.registry.lock import require_confirmatory, require_match
 from controlarm.registry.plan import Plan, Seen
 from controlarm.sources.settings import load_source
 
@@ -55,8 +54,7 @@ def plan_of(profile: Profile, study: Path) -> Plan:
 def current_plan(study: Path) -> Plan:
     name = load_params(study).profile
     profile = load_profile(name, study)
-    if profile.purpose != "confirmatory":
-        raise UserError(f"the profile {name} is not confirmatory; set `profile: confirmatory` in params.yaml")
+    require_confirmatory(name, profile.purpose)
     return plan_of(profile, study)
 
 

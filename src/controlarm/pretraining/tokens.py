@@ -13,7 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from controlarm.pretraining.design import Tokens
-from controlarm.provenance.atomic import atomic_path, write_text
+from controlarm.provenance.atomic import write_text
+from controlarm.provenance.formats import write_npy
 from controlarm.training.tokeniser import END, PAD, START, Tokeniser, fit_tokeniser
 
 
@@ -50,5 +51,4 @@ def write_tokens(sets: Mapping[str, Sequence[Sequence[str]]], settings: Tokens, 
     tokeniser = fit_tokeniser(sentences_of(sets["training"])["sentence"], settings.vocabulary)
     write_text(folder / "tokeniser.json", tokeniser.stored)
     for name, items in sets.items():
-        with atomic_path(folder / f"{name}.npy") as scratch:
-            np.save(scratch, token_table(tokeniser, items, settings.longest))
+        write_npy(folder / f"{name}.npy", token_table(tokeniser, items, settings.longest))

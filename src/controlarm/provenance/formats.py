@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from controlarm.errors import UserError
-from controlarm.provenance.atomic import write_bytes
+from controlarm.provenance.atomic import atomic_path, write_bytes
 
 
 class DamagedError(UserError):
@@ -42,6 +42,11 @@ def read_record(path: Path, version: int) -> dict[str, Any]:
     if found != version:
         raise UserError(f"{path} has format version {found} and this controlarm reads {version}; upgrade controlarm")
     return dict(record)
+
+
+def write_npy(path: Path, array: ArrayLike) -> None:
+    with atomic_path(path) as scratch:
+        np.save(scratch, array)
 
 
 def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:

@@ -60,6 +60,11 @@ def read_registration(folder: Path) -> Registration | None:
     return Registration(records[0], records[1:])
 
 
+def require_confirmatory(profile_name: str, purpose: str) -> None:
+    if purpose != "confirmatory":
+        raise UserError(f"the profile {profile_name} is not confirmatory; set `profile: confirmatory` in params.yaml")
+
+
 def require_match(folder: Path, plan: Plan) -> Registration:
     """The registration, if it is for exactly this plan."""
     registration = read_registration(folder)

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from controlarm.embeddings.encoders import Encoder, load_encoder
 from controlarm.embeddings.reduction import reduce_cache
 from controlarm.errors import UserError
-from controlarm.provenance.atomic import atomic_path
-from controlarm.provenance.formats import write_json
+from controlarm.provenance.formats import write_json, write_npy
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
 from controlarm.sources.files import locate
@@ -45,8 +44,7 @@ def write_encoded(source: Source, role: Role, encoder: Encoder, rows: int, folde
     from controlarm.sources.encoding import encode_role
 
     embedded, cache = encode_role(source, role, encoder), folder / "cache.npy"
-    with atomic_path(cache) as scratch:
-        np.save(scratch, embedded.rows)
+    write_npy(cache, embedded.rows)
     name = f"the {role} cache of {encoder.name}"
     write_reduced(cache, name, sha256_file(cache), rows, folder, encoder=embedded.record)
 

@@ -29,10 +29,6 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
     write_bytes(path, csv_bytes(frame))
 
 
-def write_latex(frame: pl.DataFrame, path: Path, caption: str | None = None) -> None:
-    write_bytes(path, latex_bytes(frame, caption))
-
-
 def csv_bytes(frame: pl.DataFrame) -> bytes:
     """Text that a spreadsheet would run or alter gets a leading apostrophe, which `read_table` takes off."""
     names = pl.select(guard(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
