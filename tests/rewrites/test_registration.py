@@ -15,6 +15,7 @@ from controlarm.rewrites.add import add_files
 from controlarm.rewrites.export import export
 from controlarm.rewrites.register import current_plan, outcomes_seen
 from controlarm.rewrites.registration import load_standing
+from controlarm.rewrites.review.answers import SCALES
 from tests.rewrites.pairs import pairs_of
 from tests.study import Study, new_study
 
@@ -109,3 +110,11 @@ def test_a_system_added_after_scoring_is_exploratory_alone(rewrites, tmp_path):
         "exploratory",
         "exploratory",
     ]
+
+
+def test_a_sheet_is_checked_before_its_sample_exists(rewrites, tmp_path):
+    (tmp_path / "junk.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(UserError, match="code"):
+        add_files("ratings", "first", tmp_path / "junk.csv", replace=False)
+    pl.DataFrame({"code": ["A", "B"]} | {scale: [3, None] for scale in SCALES}).write_csv(tmp_path / "sheet.csv")
+    assert "pins 1 rated" in add_files("ratings", "first", tmp_path / "sheet.csv", replace=False)

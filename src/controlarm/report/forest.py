@@ -24,7 +24,9 @@ class ForestRow:
 
 
 @styled()
-def draw_forest(groups: Mapping[str, Sequence[ForestRow]], axis_label: str, margin: float | None = None) -> Figure:
+def draw_forest(
+    groups: Mapping[str, Sequence[ForestRow]], axis_label: str, margin: float | None = None, digits: int | None = None
+) -> Figure:
     """Each group of rows under its heading, with the numbers beside them."""
     lines: list[ForestRow | str] = []
     for heading, group in groups.items():
@@ -40,7 +42,7 @@ def draw_forest(groups: Mapping[str, Sequence[ForestRow]], axis_label: str, marg
         else:
             estimate, low, high = row.result
             draw_estimate(axes, place, estimate, (low, high), row.colour, row.primary)
-            numbers[place] = f"{signed(estimate)} ({interval((low, high))})"
+            numbers[place] = f"{signed(estimate, digits)} ({interval((low, high), digits)})"
     label_rows(axes, [line if isinstance(line, str) else line.label for line in lines])
     for place, label in enumerate(axes.get_yticklabels()):
         label.set_fontweight("normal" if place in rows else "bold")

@@ -26,7 +26,7 @@ def gains(scores: pl.DataFrame, chosen: str) -> Figure:
         first, result = row["system"] == chosen, (row["gain"], row["gain_low"], row["gain_high"])
         heading = f"{row['set']} (B0: {row['b0']:.1f})"
         groups.setdefault(heading, []).append(ForestRow(row["system"], result, BLUE if first else MUTED, first))
-    return draw_forest(groups, "chrF++ above B0")
+    return draw_forest(groups, "chrF++ above B0", digits=2)
 
 
 @styled()

@@ -14,7 +14,7 @@ from controlarm.rewrites.frames import read_tables
 from controlarm.rewrites.params import load_params
 from controlarm.rewrites.pins import TABLES, files_of
 from controlarm.rewrites.protocol import load_protocol
-from controlarm.rewrites.review.answers import read_labels, read_ratings
+from controlarm.rewrites.review.answers import count_ratings, read_labels, read_ratings
 from controlarm.rewrites.review.design import ORIGINAL
 from controlarm.rewrites.systems.runs import B0, B1, UNSEEN
 from controlarm.tables.read import read_table
@@ -42,6 +42,8 @@ def _check(kind: str, name: str, files: Sequence[Path]) -> str:
         return f"{sum(spend_table({name: files}).get_column('entries', default=[])):,} entries"
     if kind == "ratings" and layout.SAMPLES.exists():
         return f"{read_ratings(files, read_tables(layout.SAMPLES)['ratings']).height:,} rated texts"
+    if kind == "ratings":
+        return f"{count_ratings(files):,} rated texts"
     if kind == "labels":
         return f"{read_labels(files, load_protocol().review.error_labels).height:,} labelled items"
-    return f"{len(files):,} files"
+    return "1 file" if len(files) == 1 else f"{len(files):,} files"

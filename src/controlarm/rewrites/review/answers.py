@@ -42,6 +42,11 @@ def read_ratings(files: Sequence[Path], design: pl.DataFrame) -> pl.DataFrame:
     return design.join(_together(sheets), on="code", maintain_order="left")
 
 
+def count_ratings(files: Sequence[Path]) -> int:
+    """The rated rows. Without the design, only the sheets' columns can be checked."""
+    return sum(_read_sheet(path, SCALES, ()).height for path in files)
+
+
 def read_labels(files: Sequence[Path], taxonomy: Sequence[str]) -> pl.DataFrame:
     """The labelled rows, with `labels` as a list. A cell parts several by semicolons.
 

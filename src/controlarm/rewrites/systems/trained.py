@@ -12,6 +12,7 @@ import polars as pl
 from controlarm.errors import UserError
 from controlarm.jobs.job import Job
 from controlarm.jobs.runner import run_jobs
+from controlarm.provenance.atomic import write_text
 from controlarm.provenance.code import code_hash
 from controlarm.provenance.formats import read_json, write_json
 from controlarm.provenance.hashes import sha256_file, sha256_json
@@ -33,7 +34,6 @@ COLUMNS = ("passage", "rewrite", "original", "variant", "discipline", "year", "r
 
 def trained_runs(split: Split, experiment: Experiment) -> list[Run]:
     """Every architecture passes its gate before any training starts."""
-    layout.MANIFESTS.mkdir(parents=True, exist_ok=True)
     blueprints = experiment.blueprints()
     runs = [_prompted(name, blueprint) for name, blueprint in blueprints.items() if not blueprint.trains]
     tasks = [
@@ -42,6 +42,8 @@ def trained_runs(split: Split, experiment: Experiment) -> list[Run]:
         if blueprint.trains
         for task in _tasks(name, blueprint, split, experiment)
     ]
+    if not tasks:  # DVC warns of an empty output
+        write_text(layout.MANIFESTS / "none.txt", "The experiment trains no system.\n")
     gates = _run_all(GATE, "overfit gates", {task.name: replace(task, seed=0) for task in tasks})
     folders = _run_all(TRAINING, "training runs", {f"{task.name}-seed-{task.seed}": task for task in tasks})
     for task, (name, folder) in zip(tasks, folders.items(), strict=True):
