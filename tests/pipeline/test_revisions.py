@@ -72,10 +72,13 @@ def test_a_failure_keeps_its_row_fails_a_plain_run_and_is_retried_alone(fragile,
 
 def test_a_crash_and_an_interrupt_are_recorded(fragile, tmp_path):
     study = fragile
-    assert "crashed" in study.run("controlarm", "run", "huge", "-S", "aligner.clusters=9999", ok=False)
+    output = study.run("controlarm", "run", "huge", "-S", "aligner.clusters=9999", ok=False)
+    assert "crashed" in output
+    assert "No file hash info" not in output
     assert revisions(study)["huge"]["settings"]["aligner"]["clusters"] == 9999
 
-    command = ["controlarm", "run", "stopped", "-S", "aligner.clusters=5"]
+    command = ["controlarm", "run", "stopped", "-S", "aligner.clusters=5", "--supersedes", "huge", "--reason", "less"]
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]  # as a script's background job starts
     with subprocess.Popen(command, cwd=study.root, env=study.environment(STALL=str(tmp_path / "stalled"))) as process:
         while not (tmp_path / "stalled").exists() and process.poll() is None:
             time.sleep(0.1)
@@ -83,6 +86,7 @@ def test_a_crash_and_an_interrupt_are_recorded(fragile, tmp_path):
         process.send_signal(signal.SIGTERM)
     assert process.returncode == 1
     assert revisions(study)["stopped"]["error"] == "interrupted by SIGTERM"
+    assert revisions(study)["huge"]["superseded_by"] is None
     assert rows(study) == {"huge": "crashed", "stopped": "crashed"}
 
 

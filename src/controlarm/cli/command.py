@@ -12,6 +12,7 @@ EXTRA_OF_MODULE = {
     "PIL": "encoders",
     "transformers": "encoders",
     "nupunkt": "text",
+    "pynvml": "text",
     "rapidfuzz": "text",
     "tokenizers": "text",
     "pylibmgm": "reference",
@@ -30,6 +31,8 @@ class PlainErrors(click.Command):
         except UserError as error:
             raise click.ClickException(str(error)) from error
         except OSError as error:
+            if isinstance(error, FileNotFoundError) and error.filename == "git":
+                raise click.ClickException("this needs git; install it, or add it to PATH") from error
             raise click.ClickException(
                 f"{error.filename}: {error.strerror}" if error.filename else str(error)
             ) from error

@@ -5,7 +5,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+# An experiment checks out every study, and DVC warns of each output of those that have not run: about a hundred lines.
+START = """
+import logging, sys
+from dvc.cli import main
+for name in "dvc_data.hashfile.checkout", "dvc_data.index.checkout":
+    logging.getLogger(name).addFilter(lambda record: not record.getMessage().startswith("No file hash info"))
+sys.exit(main(sys.argv[1:]))
+"""
+
 
 def start_dvc(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    return subprocess.Popen([sys.executable, "-m", "dvc", *arguments], cwd=folder, env=os.environ | {"PATH": path})
+    return subprocess.Popen([sys.executable, "-c", START, *arguments], cwd=folder, env=os.environ | {"PATH": path})

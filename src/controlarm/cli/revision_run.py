@@ -12,9 +12,8 @@ import psutil
 from filelock import FileLock, Timeout
 
 from controlarm.cli.dvc import start_dvc
+from controlarm.cli.overrides import checked_overrides
 from controlarm.errors import UserError
-from controlarm.overlap.params import Params, load_params
-from controlarm.overlap.profile import Profile
 from controlarm.provenance.manifest import now
 from controlarm.provenance.site import site_folder
 from controlarm.registry.experiments import add_experiment, list_experiments
@@ -36,7 +35,7 @@ CRASHED = {"status": "crashed"}
 def run_revision(
     root: Path, name: str, overrides: Sequence[str], supersedes: str | None, reason: str | None
 ) -> Revision:
-    options = [f"--set-param={override}" for override in _with_files(root, [*overrides, f"revision='{name}'"])]
+    options = [f"--set-param={override}" for override in checked_overrides(root, [*overrides, f"revision='{name}'"])]
     try:
         with FileLock(site_folder(root) / "run.lock", timeout=0):
             return _run(root, name, options, supersedes, reason)
@@ -71,7 +70,7 @@ def _run(root: Path, name: str, options: list[str], supersedes: str | None, reas
 
 def _wait_for_dvc(root: Path, *arguments: str) -> str | None:
     """Why DVC did not succeed, if it did not. A signal to us stops it and its stage as Ctrl-C would."""
-    process, stopped = start_dvc(root, *arguments), []
+    stopped: list[str] = []
 
     def stop(number: int, _: object) -> None:
         stopped.append(signal.Signals(number).name)
@@ -79,21 +78,8 @@ def _wait_for_dvc(root: Path, *arguments: str) -> str | None:
             with suppress(psutil.NoSuchProcess):
                 child.send_signal(signal.SIGINT)
 
+    # Before DVC starts: a script's background job ignores SIGINT, and DVC would inherit that.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, stop)
-    status = process.wait()
+    status = start_dvc(root, *arguments).wait()
     return f"interrupted by {stopped[0]}" if stopped else f"DVC exited with status {status}" if status else None
-
-
-def _with_files(root: Path, overrides: list[str]) -> list[str]:
-    """Point each of the profile's keys at the profile's file. DVC's own FILE:KEY=VALUE passes as it is."""
-    pairs = [override.partition("=") for override in overrides]
-    profile = {key: value for key, _, value in pairs}.get("profile", load_params(root).profile)
-    resolved = []
-    for key, equals, value in pairs:
-        in_profile = key.partition(".")[0] in Profile.model_fields
-        if not equals or not (in_profile or ":" in key or key in Params.model_fields):
-            keys = ", ".join([*Params.model_fields, *Profile.model_fields])
-            raise UserError(f"-S {key} is not KEY=VALUE for a setting; the keys are {keys}")
-        resolved.append(f"conf/profile/{profile}.yaml:" * in_profile + f"{key}={value}")
-    return resolved

@@ -22,6 +22,8 @@ def plan_and_outcomes() -> "tuple[Path, Plan, list[Seen]]":
     name, folder = (
         (parts[1], root / "studies" / parts[1]) if parts[:1] == ("studies",) and parts[1:] else ("overlap", root)
     )
+    if not (Path(__file__).parents[1] / name / "register.py").is_file():
+        raise UserError(f"{folder} is not one of controlarm's studies; change to one, or to {root} for the main study")
     study = importlib.import_module(f"controlarm.{name}.register")
     if start_dvc(folder, "repro", *study.STAGES_BEFORE_LOCK).wait():
         raise UserError("the data that the plan freezes could not be built; mend the fault above and try again")

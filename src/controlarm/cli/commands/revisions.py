@@ -27,7 +27,8 @@ def command(as_json: bool, table: bool) -> None:
 
     revisions = all_revisions(project_root())
     by_name = {revision.name: revision for revision in revisions}
-    successor = {revision.supersedes: revision.name for revision in revisions}
+    # A run that gave no result replaces none.
+    successor = {revision.supersedes: revision.name for revision in revisions if revision.status == "ok"}
     if as_json:
         records = [
             asdict(each) | {"status": each.status, "superseded_by": successor.get(each.name)} for each in revisions

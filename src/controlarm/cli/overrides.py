@@ -1,0 +1,55 @@
+"""The -S options of `controlarm run`, tried on a copy of the settings so that a slip changes no file."""
+
+import shutil
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from dvc.exceptions import DvcException
+from dvc.utils.hydra import apply_overrides
+
+from controlarm.errors import UserError
+from controlarm.overlap.params import Params, load_params
+from controlarm.overlap.profile import Profile, load_profile
+from controlarm.settings import named_file
+from controlarm.sources.settings import load_source
+
+
+def checked_overrides(root: Path, overrides: list[str]) -> list[str]:
+    """Each override as DVC's FILE:KEY=VALUE. One that already names its file passes as it is."""
+    with TemporaryDirectory() as copy, chdir(copy):
+        shutil.copy(root / "params.yaml", copy)
+        shutil.copytree(root / "conf", "conf")
+        # These come first, since they choose the profile.
+        of_params = [each for each in overrides if not _is_of_profile(each)]
+        resolved = [_apply(*_file_and_change(each)) for each in of_params]
+        params = load_params()
+        profile = named_file(Path("conf/profile"), params.profile).as_posix()
+        resolved += [_apply(profile, each) for each in overrides if _is_of_profile(each)]
+        load_profile(params.profile)
+        load_source(params.source)
+    return resolved
+
+
+def _is_of_profile(override: str) -> bool:
+    key, equals, _ = override.partition("=")
+    return bool(equals) and key.partition(".")[0] in Profile.model_fields
+
+
+def _file_and_change(override: str) -> tuple[str, str]:
+    key, equals, value = override.partition("=")
+    file, _, name = key.rpartition(":")
+    if not equals or not (file or name in Params.model_fields):
+        keys = ", ".join([*Params.model_fields, *Profile.model_fields])
+        raise UserError(f"-S {key} is not KEY=VALUE for a setting; the keys are {keys}")
+    if file and Path(file).resolve() not in Path.cwd().rglob("*.yaml"):
+        raise UserError(f"-S {key} names no settings file; give params.yaml or a file of conf/, from the study's root")
+    return file or "params.yaml", f"{name}={value}"
+
+
+def _apply(file: str, change: str) -> str:
+    try:
+        apply_overrides(file, [change])
+    except (DvcException, ValueError) as error:
+        raise UserError(f"-S {change} does not fit {file}; spell the key and the value as that file does") from error
+    return f"{file}:{change}"
