@@ -8,6 +8,7 @@ stages:
     desc: List the code that each stage imports, so that it depends on that and no more.
     cmd: python -m stages.code
     deps: [src/controlarm, stages]
+    params: [source, profile]
     outs: [data/code]
 
   archives:

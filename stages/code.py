@@ -8,6 +8,7 @@ from controlarm.cli.command import PlainErrors
 from controlarm.provenance.code import code_files
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.site import project_root
+from controlarm.settings import check_named_files
 
 
 @click.command(cls=PlainErrors)
@@ -15,6 +16,7 @@ from controlarm.provenance.site import project_root
 def main(package: str) -> None:
     """Write data/code/STAGE.json for each stage of PACKAGE, such as studies.rewrites.stages."""
     root = project_root()
+    check_named_files(root)
     for stage in root.joinpath(*package.split(".")).glob("[!_]*.py"):
         write_json(Path("data/code", f"{stage.stem}.json"), code_files(root, f"{package}.{stage.stem}"))
 

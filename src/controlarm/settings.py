@@ -45,6 +45,8 @@ def parse_settings(values: Any, model: type[Model], origin: object) -> Model:
             if fault["type"] == "extra_forbidden":
                 near = difflib.get_close_matches(str(fault["loc"][-1]), _keys_of(model), n=1)
                 faults.append(f"{key} is not a setting" + (f" (did you mean {near[0]}?)" if near else ""))
+            elif fault["type"] == "model_type":
+                faults.append(f"{key} must hold KEY: VALUE lines, and is empty or of another form")
             else:
                 faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}")
         raise UserError(f"{origin}: {'; '.join(faults)}") from error
@@ -61,6 +63,14 @@ def named_file(folder: Path, name: str) -> Path:
         known = ", ".join(sorted(file.stem for file in folder.glob("*.yaml"))) or "none"
         raise UserError(f"there is no {folder.name} named {name!r} in {folder}; choose from: {known}")
     return path
+
+
+def check_named_files(root: Path) -> None:
+    """Refuse a misspelt name in this study's params.yaml first: DVC would only report some missing dependency."""
+    for key, name in read_yaml(Path("params.yaml")).items():
+        folder = next((base / "conf" / key for base in (Path(), root) if (base / "conf" / key).is_dir()), None)
+        if folder and name != "auto":
+            named_file(folder, name)
 
 
 def _keys_of(model: type[BaseModel]) -> list[str]:

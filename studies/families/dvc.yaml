@@ -7,6 +7,7 @@ stages:
     desc: List the code that each stage imports, so that it depends on that and no more.
     cmd: python ../../stages code studies.families.stages
     deps: [../../src/controlarm, stages]
+    params: [source, profile]
     outs: [data/code]
 
   select:

@@ -8,6 +8,7 @@ stages:
     desc: List the code that each stage imports, so that it depends on that and no more.
     cmd: python ../../stages code studies.pretraining.stages
     deps: [../../src/controlarm, stages]
+    params: [source, corpus, profile]
     outs: [data/code]
 
   clean:

@@ -5,6 +5,7 @@ stages:
     desc: List the code that each stage imports, so that it depends on that and no more.
     cmd: python ../../stages code studies.rewrites.stages
     deps: [../../src/controlarm, stages]
+    params: [source, experiment, budget]
     outs: [data/code]
 
   pairs:

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from controlarm.sources.layout import CACHES
 from tests.study import Study
 
 pytestmark = pytest.mark.slow
@@ -20,7 +21,6 @@ def refusal(study, *command, **environment):
 
 def test_impossible_and_misspelt_settings(study):
     before = study.stored_fits()
-    assert "choose from: demo" in refusal(study, "python", "-m", "stages.archives", "dmeo")
     assert "CONTROLARM_WORKERS" in refusal(study, *FIT, CONTROLARM_WORKERS="many")
     for changes, cause in [
         ({"aligner": {"clusters": 999}}, "999 clusters need as many rows"),
@@ -54,6 +54,20 @@ def test_a_truncated_or_empty_file_is_named(study, path, command):
     for damaged in b"{" + content[1 : len(content) // 2], b"":
         file.write_bytes(damaged)
         assert file.name in refusal(study, *command)
+
+
+@pytest.mark.parametrize(("folder", "key"), [("", "source"), ("", "profile"), ("studies/pretraining", "corpus")])
+def test_a_misspelt_name_lists_the_right_ones(study, folder, key):
+    study.set(f"./{folder}/params.yaml", **{key: "nope"})
+    assert f"there is no {key} named 'nope'" in study.run("dvc", "repro", ok=False, folder=folder)
+
+
+def test_a_truncated_cache_is_not_pinned(study, tmp_path):
+    folder = shutil.copytree(study.root / "data/raw", tmp_path / "folder")
+    (folder / CACHES["train_y"]).parent.mkdir(parents=True)
+    (folder / CACHES["train_y"]).write_bytes(b"PK")
+    assert "mpnet.pt is damaged" in refusal(study, "controlarm", "source", "add", "mine", folder)
+    assert not (study.root / "conf/source/mine.yaml").exists()
 
 
 def test_outside_a_study_or_a_repository(study, tmp_path):

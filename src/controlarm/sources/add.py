@@ -55,6 +55,10 @@ def _pins(folder: Path) -> dict[str, Any]:
     else:
         layout, (metadata, caches) = "tables", find_files(folder)
         identity_from_tables(metadata)  # refuse bad tables now, not at the first run
+    for path in caches.values():
+        from controlarm.embeddings.caches import open_cache  # torch, which a source without caches does not need
+
+        open_cache(path)
     sha256 = cache(sha256_images)  # roles may share a folder of images
 
     def pin(path: Path) -> dict[str, str]:
