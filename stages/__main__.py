@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parents[1])
-import stages  # noqa: E402, F401, I001
+import stages  # noqa: E402, F401
 from controlarm.cli.command import PlainErrors  # noqa: E402
 
 study, _, stage = sys.argv.pop(1).rpartition(".")
