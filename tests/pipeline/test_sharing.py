@@ -96,6 +96,7 @@ def test_private_data_leave_only_when_the_user_says_so(sites, bucket, tmp_path):
 
 
 def test_verify_recomputes_the_reported_numbers(study):
+    study.edit("data/records/original/seed-0.json", '"fit": ', '"fit": 9')  # as after a refit: only times differ
     assert "summary.json: recomputed" in study.run("controlarm", "verify")
     study.edit("metrics/summary.json", "0.", "0.0")
     study.edit("plots/report.html", "400", "401")

@@ -1,5 +1,6 @@
 """Recompute every reported number from the stored ranks."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from controlarm.provenance.formats import json_bytes, read_json
 from controlarm.report.overlap import overlap_report
 from controlarm.sources.settings import load_source
 
+# Fitting again gives the same ranks in other times, and no stage reruns for that.
+TIMINGS = re.compile(rb'<section id="timings">.*?</section>', re.DOTALL)
+
 
 def check_numbers(root: Path) -> Iterator[tuple[bool, str]]:
     """Whether each check passed, and a line that says why."""
@@ -27,14 +31,15 @@ def check_numbers(root: Path) -> Iterator[tuple[bool, str]]:
         yield False, f"the fits were not made with the stored mask {other[0]}; run `dvc repro`"
 
     files = analysis_files(results)
-    files["plots/report.html"] = overlap_report(analyse(results), load_seconds(data, results.fits)).encode()
+    report = overlap_report(analyse(results), load_seconds(data, results.fits))
+    files["plots/report.html"] = TIMINGS.sub(b"", report.encode())
     if (data / "embeddings").exists():  # the plan names the caches, which are not pushed
         source, profile = results.plan["source"], results.plan["profile"]
         schedule = load_schedule(data, load_profile(profile, root))
         files["data/plan.json"] = json_bytes(standing_of(schedule, load_source(source, root), profile, root))
     tables = (path.relative_to(root).as_posix() for path in sorted(root.glob("metrics/tables/[!.]*")))
     for name in dict.fromkeys([*files, *tables]):
-        if (root / name).is_file() and (root / name).read_bytes() == files.get(name):
+        if (root / name).is_file() and TIMINGS.sub(b"", (root / name).read_bytes()) == files.get(name):
             yield True, f"{name}: recomputed from the stored ranks and settings"
         else:
             yield False, f"{name} is not what the stored ranks give; run `dvc repro` to write it again"
