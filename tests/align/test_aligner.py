@@ -136,3 +136,10 @@ def test_the_iteration_leaves_singular_matrices_to_the_svd():
 def test_bad_input_is_named(call, message):
     with pytest.raises(UserError, match=message):
         call(world()[0])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-50, 0)])
+def test_rows_that_float32_cannot_tell_apart_are_refused(scale, offset):
+    rows = np.random.default_rng(0).normal(size=(50, 4))
+    with pytest.raises(UserError, match="differ by less than float32"):
+        WassersteinProcrustes(2, 1, 50, 1, device="cpu").fit(rows * scale + offset, rows)

@@ -28,6 +28,8 @@ def prepare(rows: Rows, device: str | torch.device = "cpu", name: str = "rows") 
     checked = as_rows(rows, name, torch.float32).cpu().numpy()
     mean = checked.mean(axis=0, dtype=np.float64).astype(np.float32)
     unit = _centred_unit_rows(checked, mean)
+    if not unit.any() and ((exact := as_rows(rows, name, torch.float64)) != exact[0]).any():
+        raise UserError(f"The rows of {name} differ by less than float32 can hold; centre and scale them first.")
     return Side(torch.from_numpy(unit).to(target), unit, mean)
 
 
