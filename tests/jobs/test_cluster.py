@@ -35,7 +35,7 @@ class Cluster:
         return self.dask("worker", "--nthreads=1", "--no-nanny", f"--local-directory={self.folder / 'scratch'}")
 
     def copies(self):
-        return list(self.folder.glob("scratch/**/controlarm-*"))
+        return list(self.folder.glob("scratch/*/worker-*/controlarm-*"))  # not `**`: a copy may be half deleted
 
 
 @pytest.fixture
@@ -101,6 +101,7 @@ def test_an_ended_client_or_scheduler_leaves_nothing_running(study, cluster, cap
             start.unlink()
         run = study.start(scheduler=cluster.address)
         [(child, _)] = study.wait_until(lambda: study.starts(1))
+        assert cluster.copies()
         run.send_signal(ending) if ending else cluster.processes[0].kill()
         assert run.wait() != 0
         study.wait_for_end(child)
