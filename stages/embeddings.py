@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from controlarm.cli.command import PlainErrors
-from controlarm.sources.embeddings import write_embeddings, write_ids
+from controlarm.sources.embeddings import write_embeddings
 from controlarm.sources.identity import read_identity, rows_of
+from controlarm.sources.reduced import write_ids
 from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE, Role
 from controlarm.sources.settings import load_source
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from controlarm.families.design import load_design
 from controlarm.families.seen import families_seen, outcomes_of
 from controlarm.overlap.selection import Selection
-from controlarm.registry.git import author, git
+from controlarm.provenance.git import author, git
 from controlarm.registry.revisions import Revision, keep
 from tests.study import REPOSITORY
 

@@ -17,7 +17,7 @@ from controlarm.masks.search import find_matches, scored_pairs
 from controlarm.overlap.profile import Caps
 from controlarm.overlap.select import select
 from controlarm.overlap.visible import visible_fits
-from controlarm.registry.git import author, git
+from controlarm.provenance.git import author, git
 from controlarm.sources.add import add_source
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import Source

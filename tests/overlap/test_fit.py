@@ -47,12 +47,23 @@ def test_work_shared_with_other_fits_changes_no_byte():
     assert json.loads(alone["permuted.json"]) == pytest.approx(0.5, abs=0.12)
 
 
-@pytest.mark.parametrize(("map_", "permuted", "passed"), [("m", 0.51, [True, True]), ("other", 0.4, [False, False])])
-def test_the_pilots_checks_can_fail(tmp_path, map_, permuted, passed):
+@pytest.mark.parametrize(
+    ("solvers", "map_", "permuted", "passed"),
+    [
+        ("fast", "m", 0.51, {"repeated fit": True, "permuted targets": True}),
+        ("fast", "other", 0.4, {"repeated fit": False, "permuted targets": False}),
+        ("published", "other", 0.51, {"permuted targets": True}),
+        ("published", "m", 0.4, {"permuted targets": False}),
+    ],
+)
+def test_the_pilots_checks_can_fail_and_published_solvers_need_not_repeat(tmp_path, solvers, map_, permuted, passed):
+    task = replace(TASK, aligner=ALIGNER | {"solvers": solvers}, queries=np.arange(2000))
     outcomes = []
     for name, files in {"first": ("m", "r", 0), "again": (map_, "r", permuted)}.items():
         (tmp_path / name).mkdir()
         for file, content in zip(("map.npz", "ranks.npz", "permuted.json"), files, strict=True):
             (tmp_path / name / file).write_text(str(content))
         outcomes.append(Outcome(name, "key", tmp_path / name, None, "", False, {}))
-    assert [check["passed"] for check in self_checks(*outcomes, queries=2000)] == passed
+    assert {check["name"]: check["passed"] for check in self_checks(task, *outcomes)} == passed
+    crashed = replace(outcomes[1], folder=None, error="no memory")
+    assert [check["passed"] for check in self_checks(task, outcomes[0], crashed)] == [False]

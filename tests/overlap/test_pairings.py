@@ -7,10 +7,11 @@ import pytest
 from controlarm.errors import UserError
 from controlarm.overlap import run
 from controlarm.overlap.cleaned import CLEANED, write_cleaned
-from controlarm.overlap.pairings import Pairing, load_pairings, outcomes_revealed, run_pairings
+from controlarm.overlap.pairings import Pairing, load_pairings, run_pairings
 from controlarm.overlap.profile import Caps
+from controlarm.overlap.seen import outcomes_revealed
+from controlarm.provenance.git import git
 from controlarm.registry.attempts import record_run, require_success
-from controlarm.registry.git import git
 from controlarm.sources.embeddings import write_embeddings
 from controlarm.sources.roles import ROLES
 from controlarm.sources.settings import Source

@@ -1,6 +1,5 @@
 """What the analyse stage stores. `controlarm verify` makes the same bytes again from the ranks, and compares."""
 
-import math
 from typing import Any
 
 import polars as pl
@@ -10,11 +9,9 @@ from controlarm.analysis.contrasts import Contrast
 from controlarm.analysis.study import Analysis, analyse
 from controlarm.masks.arms import ExploratoryArm
 from controlarm.overlap.results import Results
-from controlarm.provenance.formats import json_bytes
+from controlarm.provenance.summary import SUMMARY, rounded, summary_bytes
 from controlarm.tables.write import csv_bytes, latex_bytes
 
-# Fewer than a float holds, so that processors which round sums differently still write the same bytes.
-SIGNIFICANT_DIGITS = 9
 TABLES = {
     "audits": tables.audit_rows,
     "arms": tables.arm_rows,
@@ -37,7 +34,7 @@ PLOTS = {"scores": tables.seed_score_rows, "recall": tables.recall_rows}
 def analysis_files(results: Results) -> dict[str, bytes]:
     """The content of each file, by its path from the study's root."""
     analysis = analyse(results)
-    files = {"metrics/summary.json": json_bytes(summary(analysis))}
+    files = {SUMMARY: summary_bytes(summary(analysis))}
     for name, rows_of in TABLES.items():
         if len(frame := _frame(rows_of(analysis), analysis)):
             files[f"metrics/tables/{name}.csv"] = csv_bytes(frame)
@@ -49,13 +46,12 @@ def analysis_files(results: Results) -> dict[str, bytes]:
 
 
 def summary(analysis: Analysis) -> dict[str, Any]:
-    """Short, because each value is a column of `dvc exp show`."""
     return {
         "status": "ok" if analysis.ok else "failed",
         "evidence": analysis.results.plan["evidence"],
         "fits_ok": len(analysis.scheduled) - len(analysis.failed),
         "fits_failed": len(analysis.failed),
-        "foscttm": {name: _in_json(of_arm.mean("clean")) for name, of_arm in analysis.scores.items()},
+        "foscttm": {name: of_arm.mean("clean") for name, of_arm in analysis.scores.items()},
         "diagnostic_only": analysis.diagnostic_only,
         **{contrast.name: _effect_summary(contrast) for contrast in analysis.primary},
     }
@@ -66,7 +62,7 @@ def _effect_summary(contrast: Contrast) -> dict[str, Any]:
     if not (effect := contrast.effect):
         return verdicts | {"reason": contrast.reason}
     numbers = {"estimate": effect.estimate, "low": effect.low, "high": effect.high, "p_holm": contrast.p_holm}
-    return {name: _in_json(value) for name, value in numbers.items()} | verdicts
+    return numbers | verdicts
 
 
 def _frame(rows: tables.Rows, analysis: Analysis) -> pl.DataFrame:
@@ -78,8 +74,8 @@ def _frame(rows: tables.Rows, analysis: Analysis) -> pl.DataFrame:
         exploratory = row.get("standing") == "exploratory" or row.get("arm") in touched
         return {"evidence": "exploratory" if exploratory and evidence == "confirmatory" else evidence}
 
-    rounded = [{name: _rounded(value) for name, value in row.items()} | label(row) for row in rows]
-    return pl.DataFrame(rounded, infer_schema_length=None)
+    labelled = [{name: rounded(value) for name, value in row.items()} | label(row) for row in rows]
+    return pl.DataFrame(labelled, infer_schema_length=None)
 
 
 def _for_paper(frame: pl.DataFrame, caption: str, analysis: Analysis) -> bytes:
@@ -101,13 +97,3 @@ def _heading(column: str) -> str:
         "train_y_sources": "Sources",
     }
     return named.get(column) or column.replace("recall_at_", "R@").replace("_", " ").capitalize()
-
-
-def _rounded(value: Any) -> Any:
-    if not isinstance(value, float):
-        return value
-    return None if math.isnan(value) else float(f"{value:z.{SIGNIFICANT_DIGITS}g}")
-
-
-def _in_json(value: float | None) -> Any:
-    return None if value is None or math.isinf(value) else _rounded(value)

@@ -6,8 +6,8 @@ from pathlib import Path
 from controlarm.embeddings.encoders import load_encoder
 from controlarm.families.panel import Member, lineage
 from controlarm.jobs.store import stored_jobs
-from controlarm.overlap.pairings import outcomes_revealed
 from controlarm.overlap.run import fit_store
+from controlarm.overlap.seen import outcomes_revealed
 from controlarm.overlap.selection import Selection
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.site import project_root

@@ -18,10 +18,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from controlarm.errors import UserError
 from controlarm.masks.detectors import NearDuplicates
-from controlarm.provenance.atomic import atomic_path
 from controlarm.provenance.formats import read_record, write_json
+from controlarm.tables.stored import read_stored_table, write_stored_table
 
 FORMAT_VERSION = 1
 SCHEMA = pl.Schema(
@@ -57,16 +56,12 @@ class Matches:
 
 
 def write_matches(matches: Matches, folder: Path) -> None:
-    with atomic_path(folder / "pairs.parquet") as scratch:
-        matches.pairs.rechunk().write_parquet(scratch, row_group_size=1 << 20)
+    write_stored_table(matches.pairs, folder / "pairs.parquet", FORMAT_VERSION)
     record = {"settings": matches.settings.model_dump(), "inputs": matches.inputs, "known_texts": matches.known_texts}
     write_json(folder / "matches.json", {"format_version": FORMAT_VERSION, **record})
 
 
 def read_matches(folder: Path) -> Matches:
     record = read_record(folder / "matches.json", FORMAT_VERSION)
-    try:
-        pairs = pl.read_parquet(folder / "pairs.parquet", glob=False)
-    except pl.exceptions.PolarsError as error:
-        raise UserError(f"{folder / 'pairs.parquet'} is damaged; make it again with `dvc repro duplicates`") from error
+    pairs = read_stored_table(folder / "pairs.parquet", FORMAT_VERSION)
     return Matches(NearDuplicates(**record["settings"]), record["inputs"], record["known_texts"], pairs)

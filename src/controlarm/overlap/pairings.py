@@ -3,8 +3,6 @@
 A folder of them has index.json, and for each finished fit the files that overlap/results.py describes.
 """
 
-import shutil
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,17 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from controlarm.jobs.store import stored_jobs
-from controlarm.overlap.run import FIT_FILES, failures_of, fit_store, outcome_id, run_tasks
+from controlarm.overlap.run import copy_fit, failures_of, outcome_id, run_tasks
 from controlarm.overlap.selection import Rows, Selection, check_files
 from controlarm.overlap.task import Task
 from controlarm.provenance.formats import read_npz, read_record, write_json
 from controlarm.provenance.hashes import sha256_file
-from controlarm.provenance.site import project_root
 from controlarm.registry.attempts import failed_attempt
-from controlarm.registry.history import with_recorded_runs
-from controlarm.registry.plan import Seen
-from controlarm.registry.revisions import all_revisions
 from controlarm.retrieval.metrics import foscttm
 from controlarm.sources.roles import ROLES, Role
 
@@ -79,19 +72,15 @@ def run_pairings(
         tasks[name] = Task(
             outcome, each.aligner, each.seed, each.x_rows, each.y_rows, queries, clean_gallery, False, *arrays
         )
-    outcomes = run_tasks(tasks, {digest: path for path, digest in hashes.items()}, tags)
+    files = {digest: path for path, digest in hashes.items()}
+    outcomes = run_tasks(tasks, files, {digest: digest for digest in files}, tags)
 
     entries = []
     for name, each in pairings.items():
-        outcome_folder, files = outcomes[name].folder, {}
-        if outcome_folder:
-            (folder / name).mkdir(parents=True, exist_ok=True)
-            files = {
-                file: sha256_file(shutil.copyfile(outcome_folder / file, folder / name / file)) for file in FIT_FILES
-            }
         paths = {role: each.arrays[role].as_posix() for role in ROLES}
         entry = {"name": name, "arrays": paths, "aligner": each.aligner, "seed": each.seed}
-        entries.append(entry | {"platform": outcomes[name].platform, "error": outcomes[name].error, "files": files})
+        ran = outcomes[name]
+        entries.append(entry | {"platform": ran.platform, "error": ran.error, "files": copy_fit(ran, folder / name)})
     failures = failures_of(outcomes)
     index = {"format_version": FORMAT_VERSION, **failed_attempt(failures, attempt), "pairings": entries}
     write_json(folder / "index.json", index)
@@ -105,22 +94,3 @@ def load_pairings(folder: Path) -> dict[str, PairingFit]:
         check_files(folder / name, entry["files"], "fit")
         fits[name] = PairingFit(name, arrays, entry["aligner"], entry["seed"], entry["error"], folder / name)
     return fits
-
-
-def outcomes_revealed(study: Path, name: str) -> list[Seen]:
-    """What the study's fits in this site's store reveal, and every revision and run that git knows."""
-    runs = defaultdict(list)
-    for job in stored_jobs(fit_store(project_root(study))):
-        if job.tags.get("study") == name:
-            runs[job.tags["profile"], job.tags["source"]].append(job)
-    seen = [
-        Seen(
-            f"{len(jobs)} stored fits of {profile} on {source}, from {jobs[0].finished}",
-            frozenset(outcome for job in jobs for outcome in job.tags["reveals"]),
-        )
-        for (profile, source), jobs in runs.items()
-    ]
-    for revision in all_revisions(project_root(study)):
-        if revision.study == name and revision.outcomes:
-            seen.append(Seen(f"the revision {revision.name}, from {revision.date}", frozenset(revision.outcomes)))
-    return with_recorded_runs(study, seen)

@@ -1,6 +1,7 @@
 """Run fits, or find them in this site's store."""
 
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import Any
 
 from controlarm.jobs.job import Job, Outcome
 from controlarm.jobs.runner import run_jobs
+from controlarm.jobs.store import read_stored
 from controlarm.overlap.selection import Rows
 from controlarm.overlap.task import Task
 from controlarm.provenance.code import code_hash
-from controlarm.provenance.hashes import sha256_array, sha256_file, sha256_json
+from controlarm.provenance.hashes import sha256_array, sha256_json
 from controlarm.provenance.manifest import environment, git_state
 from controlarm.provenance.site import project_root, site_folder
 
@@ -34,11 +36,15 @@ def outcome_id(arrays: Sequence[str], aligner: Mapping[str, Any], x_rows: Rows, 
     return sha256_json([list(arrays), settings, sha256_array(x_rows), sha256_array(y_rows), seed])
 
 
-def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mapping[str, Any]) -> dict[str, Outcome]:
-    """The outcome of each task, by name. Tasks with the same inputs, as arms that removed nothing have, run once."""
+def run_tasks(
+    tasks: Mapping[str, Task], arrays: Mapping[str, Path], hashes: Mapping[str, str], tags: Mapping[str, Any]
+) -> dict[str, Outcome]:
+    """The outcome of each task, by name. Tasks with the same inputs, as arms that removed nothing have, run once.
+
+    `hashes` key the stored fits, so the caller must have held each against its file in `arrays`.
+    """
     root = project_root()
     code = code_hash(root, FIT_MODULE)
-    hashes = {name: sha256_file(path) for name, path in arrays.items()}
     keys = {}
     jobs: dict[str, Job] = {}
     for name, task in tasks.items():
@@ -53,6 +59,17 @@ def run_tasks(tasks: Mapping[str, Task], arrays: Mapping[str, Path], tags: Mappi
     outcomes = run_jobs(FIT_FUNCTION, list(jobs.values()), arrays, fit_store(root), tags=tags)
     by_key = dict(zip(jobs, outcomes, strict=True))
     return {name: _without_folders(by_key[key]) for name, key in keys.items()}
+
+
+def copy_fit(outcome: Outcome, folder: Path) -> dict[str, str]:
+    """Copy a fit out of the store, and return the SHA-256 of each file. A failed fit has none."""
+    if not outcome.folder:
+        return {}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in FIT_FILES:
+        shutil.copyfile(outcome.folder / name, folder / name)
+    hashes = read_stored(outcome.folder).files
+    return {name: hashes[name] for name in FIT_FILES}
 
 
 def failures_of(outcomes: Mapping[str, Outcome]) -> list[dict[str, Any]]:

@@ -4,17 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from controlarm.errors import UserError
 from controlarm.overlap.profile import Profile
 from controlarm.overlap.run import outcome_id
 from controlarm.overlap.selection import SelectedMask, Selection, read_selection
 from controlarm.overlap.task import Task
-from controlarm.provenance.formats import read_record
+from controlarm.sources.reduced import read_cache_record, width_of
 from controlarm.sources.roles import ROLES, Role
-
-CACHE_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class Schedule:
 
 def load_schedule(data: Path, profile: Profile) -> Schedule:
     selection = read_selection(data / "selection")
-    caches = {role: read_record(data / "embeddings" / role / "cache.json", CACHE_FORMAT_VERSION) for role in ROLES}
+    caches = {role: read_cache_record(data / "embeddings" / role) for role in ROLES}
     aligner = profile.aligner.model_dump()
     for name, rows in selection.rows.items():
         if (fewest := min(len(rows), profile.aligner.batch_size)) < profile.aligner.clusters:
@@ -52,7 +48,7 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
                 "lower aligner.clusters in the profile, or use more rows"
             )
     for side in "xy":
-        widths = [_width(data / f"embeddings/{split}_{side}/rows.npy") for split in ("train", "validation")]
+        widths = [width_of(data / f"embeddings/{split}_{side}") for split in ("train", "validation")]
         if widths[0] != widths[1]:
             raise UserError(
                 f"train_{side} is {widths[0]} wide and validation_{side} is {widths[1]}; embed both with one encoder"
@@ -66,10 +62,3 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
             outcomes = outcome_id(by_rows, aligner, *sides, seed), outcome_id(by_cache, aligner, *sides, seed)
             fits.append(ScheduledFit(mask, Task(outcomes[0], aligner, seed, *sides, queries, clean_gallery), outcomes))
     return Schedule(profile, selection, caches, fits)
-
-
-def _width(path: Path) -> int:
-    try:
-        return int(np.load(path, "r").shape[1])
-    except (ValueError, EOFError) as error:
-        raise UserError(f"{path} is damaged; make it again with `dvc repro embeddings`") from error

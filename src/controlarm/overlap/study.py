@@ -1,6 +1,5 @@
 """Run a schedule, and write the fits and records that overlap/results.py reads."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,13 @@ from controlarm.jobs.job import Outcome
 from controlarm.jobs.store import read_stored
 from controlarm.overlap.checks import self_checks
 from controlarm.overlap.results import FORMAT_VERSION
-from controlarm.overlap.run import FIT_FILES, failures_of, run_tasks
+from controlarm.overlap.run import copy_fit, failures_of, run_tasks
 from controlarm.overlap.schedule import Schedule, ScheduledFit
+from controlarm.overlap.selection import check_files
 from controlarm.provenance.formats import read_json, write_json
 from controlarm.provenance.hashes import sha256_file
 from controlarm.registry.attempts import failed_attempt
+from controlarm.sources.reduced import ROWS
 from controlarm.sources.settings import Source
 
 SELF_CHECK = "self-check"
@@ -27,15 +28,14 @@ def run_schedule(
     first = schedule.fits[0]
     if schedule.profile.purpose == "pilot":
         tasks[SELF_CHECK] = replace(first.task, self_check=True)
-    arrays: dict[str, Path] = {role: data / "embeddings" / role / "rows.npy" for role in schedule.caches}
+    arrays: dict[str, Path] = {role: data / "embeddings" / role / ROWS for role in schedule.caches}
+    hashes: dict[str, str] = {role: cache["rows_sha256"] for role, cache in schedule.caches.items()}
+    for role, path in arrays.items():
+        check_files(path.parent, {ROWS: hashes[role]}, "embeddings")
     tags = {"source": source.name, "profile": profile, "data": source.model_dump(mode="json", exclude_defaults=True)}
-    outcomes = run_tasks(tasks, arrays, tags)
+    outcomes = run_tasks(tasks, arrays, hashes, tags)
 
-    checks = (
-        self_checks(outcomes[first.name], outcomes[SELF_CHECK], len(first.task.queries)) if SELF_CHECK in tasks else []
-    )
-    if schedule.profile.aligner.solvers == "published":  # MPOpt's answers vary between runs, even when seeded
-        checks = checks[-1:]
+    checks = self_checks(first.task, outcomes[first.name], outcomes[SELF_CHECK]) if SELF_CHECK in tasks else []
     failures = failures_of({fit.name: outcomes[fit.name] for fit in schedule.fits})
     failures += [
         {"name": check["name"], "error": check["detail"], "log": ""} for check in checks if not check["passed"]
@@ -67,15 +67,11 @@ def _write_fit(
         "fit_seed": fit.task.seed,
         "platform": outcome.platform,
         "error": outcome.error,
-        "files": {},
+        "files": copy_fit(outcome, data / "fits" / fit.name),
     }
     if not outcome.folder:
         return entry
     stored = read_stored(outcome.folder)
-    (data / "fits" / fit.name).mkdir(parents=True, exist_ok=True)
-    for name in FIT_FILES:
-        shutil.copyfile(outcome.folder / name, data / "fits" / fit.name / name)
-    entry["files"] = {name: stored.files[name] for name in FIT_FILES}
     manifest = {
         "aligner": fit.task.aligner,
         "sources_sha256": sources,

@@ -7,7 +7,7 @@ import yaml
 
 from controlarm.jobs.store import stored_jobs
 from controlarm.overlap.run import fit_store
-from controlarm.registry.git import git, read_committed
+from controlarm.provenance.git import git, read_committed
 from controlarm.registry.revisions import SCHEDULE, all_revisions
 
 

@@ -10,12 +10,12 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.pretraining.design import CORPORA, Split
-from controlarm.provenance.atomic import atomic_path
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.streams import stream
 from controlarm.sources.identity import SPLITS, rows_of
 from controlarm.tables.ids import comparison_keys, unify
+from controlarm.tables.stored import read_stored_table, write_stored_table
 
 FORMAT_VERSION = 1
 HELD_OUT = "held-out"
@@ -79,10 +79,9 @@ def _divide(texts: pl.DataFrame, split: Split) -> pl.DataFrame:
 
 
 def write_corpora(parts: pl.DataFrame, record: dict[str, Any], folder: Path) -> None:
-    with atomic_path(folder / "texts.parquet") as scratch:
-        parts.rechunk().write_parquet(scratch, row_group_size=1 << 20, metadata={"format_version": f"{FORMAT_VERSION}"})
+    write_stored_table(parts, folder / "texts.parquet", FORMAT_VERSION)
     write_json(folder / "corpora.json", {"format_version": FORMAT_VERSION, **record})
 
 
 def read_corpora(folder: Path) -> pl.DataFrame:
-    return pl.read_parquet(folder / "texts.parquet", glob=False)
+    return read_stored_table(folder / "texts.parquet", FORMAT_VERSION)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from controlarm.overlap.cleaned import cleaning_fields
-from controlarm.overlap.pairings import outcomes_revealed
+from controlarm.overlap.seen import outcomes_revealed
 from controlarm.overlap.selection import read_selection
 from controlarm.pretraining.design import STUDY, Params, Profile, load_params, load_profile, members
 from controlarm.provenance.code import code_files

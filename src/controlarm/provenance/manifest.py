@@ -1,11 +1,12 @@
 """When, where and from which commit something ran. No stage may depend on these facts."""
 
 import platform
-import subprocess
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+from controlarm.provenance.git import ask_git
 
 
 def now() -> str:
@@ -14,15 +15,8 @@ def now() -> str:
 
 def git_state(folder: Path) -> dict[str, Any]:
     """The commit and the changed tracked files; the commit is None before the first one."""
-
-    def git(*arguments: str) -> str:
-        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8").stdout
-
-    changed = git("diff", "--name-only", "-z", "HEAD").split("\0")
-    return {
-        "commit": git("rev-parse", "-q", "--verify", "HEAD").strip() or None,
-        "changed": list(filter(None, changed)),
-    }
+    commit, changed = ask_git(folder, "rev-parse", "HEAD"), ask_git(folder, "diff", "--name-only", "-z", "HEAD")
+    return {"commit": commit and commit.decode().strip(), "changed": (changed or b"").decode().split("\0")[:-1]}
 
 
 def environment() -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """Where a study lies, and where this site keeps what must stay out of git."""
 
 import re
-import subprocess
 from pathlib import Path
 
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
+from controlarm.provenance.git import ask_git
 
 SITE_FOLDER = ".controlarm"
 
@@ -40,8 +40,7 @@ def keep_out_of_git(path: Path, root: Path) -> None:
         pattern = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.relative_to(root).as_posix())
         if pattern not in lines:
             write_text(ignored, "\n".join([*lines, pattern, ""]))
-        listing = ["git", "--literal-pathspecs", "ls-files", "--", str(path)]
-        if subprocess.run(listing, cwd=root, capture_output=True).stdout:
+        if ask_git(root, "--literal-pathspecs", "ls-files", "--", str(path)):
             raise UserError(
                 f"git already tracks {path.relative_to(root)}, so commits and experiments would carry it; "
                 "take it out with `git rm -r --cached`, and out of the history if it was committed"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from controlarm.registry.git import author, git, read_committed
+from controlarm.provenance.git import author, git, read_committed
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from controlarm.registry.git import git, read_committed
+from controlarm.provenance.git import git, read_committed
 from controlarm.registry.plan import Seen
 from controlarm.registry.revisions import SCHEDULE, read_workspace
 

@@ -14,11 +14,12 @@ import yaml
 
 from controlarm.provenance.formats import read_record, write_json
 from controlarm.provenance.site import site_folder
+from controlarm.provenance.summary import SUMMARY
 from controlarm.registry.currency import ran_to_the_end
 from controlarm.registry.experiments import list_experiments
 
 FORMAT_VERSION = 1
-SUMMARY, SCHEDULE = "metrics/summary.json", "metrics/schedule.json"
+SCHEDULE = "metrics/schedule.json"
 PARTIAL = "only some of its stages ran"
 ID_VARIABLE = "CONTROLARM_REVISION_ID"
 

@@ -6,19 +6,18 @@ from pathlib import Path
 
 import polars as pl
 
-from controlarm.provenance.atomic import atomic_path
 from controlarm.rewrites.layout import made
+from controlarm.tables.stored import read_stored_table, write_stored_table
 
 Tables = dict[str, pl.DataFrame]
 
 
 def write_frame(frame: pl.DataFrame, path: Path) -> None:
-    with atomic_path(path) as scratch:
-        frame.rechunk().write_parquet(scratch)
+    write_stored_table(frame, path)
 
 
 def read_frame(path: Path) -> pl.DataFrame:
-    return pl.read_parquet(made(path), glob=False)
+    return read_stored_table(made(path))
 
 
 def write_tables(tables: Mapping[str, pl.DataFrame], folder: Path) -> None:

@@ -10,22 +10,18 @@ from numpy.typing import NDArray
 from controlarm.embeddings.encoders import Encoder, load_encoder
 from controlarm.embeddings.reduction import reduce_cache
 from controlarm.errors import UserError
-from controlarm.provenance.formats import write_json, write_npy
+from controlarm.provenance.formats import write_npy
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
 from controlarm.sources.files import locate
+from controlarm.sources.reduced import ROWS, write_cache_record
 from controlarm.sources.roles import Role
 from controlarm.sources.settings import Source
 from controlarm.sources.world import draw_embeddings
 
-FORMAT_VERSION = 1
-
 
 def write_embeddings(source: Source, role: Role, rows: int, folder: Path) -> None:
-    """Write rows.npy, and cache.json with its hash and that of the cache behind it.
-
-    An encoder's cache is written too, as cache.npy, and cache.json says how it was made.
-    """
+    """Fill the folder that sources/reduced.py describes. An encoder's cache is written too, as cache.npy."""
     if encoder := source.encoder_of(role):
         write_encoded(source, role, load_encoder(encoder, project_root()), rows, folder)
     elif source.world:
@@ -57,10 +53,5 @@ def write_drawn(drawn: NDArray[np.float32], name: str, folder: Path) -> None:
 
 
 def write_reduced(cache: Path, name: str, sha256: str, rows: int, folder: Path, **more: object) -> None:
-    reduce_cache(cache, rows, folder / "rows.npy", name)
-    hashes = {"cache_sha256": sha256, "rows_sha256": sha256_file(folder / "rows.npy")}
-    write_json(folder / "cache.json", {"format_version": FORMAT_VERSION, "cache": name, **hashes, **more})
-
-
-def write_ids(item_ids: list[str], folder: Path) -> None:
-    write_json(folder / "ids.json", {"format_version": FORMAT_VERSION, "item_ids": item_ids}, indent=None)
+    reduce_cache(cache, rows, folder / ROWS, name)
+    write_cache_record(folder, name, sha256, **more)

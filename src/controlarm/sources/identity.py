@@ -16,10 +16,10 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.errors import UserError
-from controlarm.provenance.atomic import atomic_path
 from controlarm.provenance.hashes import sha256_json
+from controlarm.tables.stored import read_stored_table, write_stored_table
 
-FORMAT_VERSION = "1"
+FORMAT_VERSION = 1
 SPLITS = ("train_x", "train_y", "validation")
 SCHEMA = pl.Schema(
     {
@@ -45,20 +45,11 @@ def build_identity(splits: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
 
 
 def write_identity(identity: pl.DataFrame, path: Path) -> None:
-    with atomic_path(path) as scratch:
-        # Chunk borders follow the number of threads, and would otherwise reach the bytes.
-        identity.rechunk().write_parquet(scratch, row_group_size=1 << 20, metadata={"format_version": FORMAT_VERSION})
+    write_stored_table(identity, path, FORMAT_VERSION)
 
 
 def read_identity(path: Path) -> pl.DataFrame:
-    try:
-        version = pl.read_parquet_metadata(path).get("format_version")
-        identity = pl.read_parquet(path, glob=False)
-    except (pl.exceptions.PolarsError, FileNotFoundError) as error:
-        raise UserError(f"{path} is missing or damaged; make it again with `dvc repro identity`") from error
-    if version != FORMAT_VERSION:
-        raise UserError(f"{path} has format version {version}, not {FORMAT_VERSION}; upgrade controlarm")
-    return identity
+    return read_stored_table(path, FORMAT_VERSION)
 
 
 def rows_of(identity: pl.DataFrame, split: str) -> pl.DataFrame:

@@ -13,19 +13,20 @@ from controlarm.sources.layout import ARCHIVES
 from controlarm.sources.own import identity_from_tables
 from controlarm.sources.own_tables import read_columns
 from controlarm.sources.settings import Source
+from controlarm.tables.stored import write_stored_table
 
 
 def gather_metadata(source: Source, folder: Path) -> None:
     if source.world:
         write_archives(source.world, folder)
     for key, path in _gathered(source, folder).items():
-        with atomic_path(path) as scratch:
-            original = locate(source, source.metadata[key])
-            if source.layout == "coco":
+        original = locate(source, source.metadata[key])
+        if source.layout == "coco":
+            with atomic_path(path) as scratch:
                 shutil.copyfile(original, scratch)
-            else:
-                # A table may hold embeddings or images too, and this folder can be shared without those.
-                read_columns(original, key).rechunk().write_parquet(scratch, row_group_size=1 << 20)
+        else:
+            # A table may hold embeddings or images too, and this folder can be shared without those.
+            write_stored_table(read_columns(original, key), path)
 
 
 def identity_of(source: Source, folder: Path) -> pl.DataFrame:

@@ -11,8 +11,9 @@ from controlarm.provenance.atomic import write_text
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root, site_folder
 from controlarm.settings import read_yaml
-from controlarm.sources.embeddings import write_drawn, write_encoded, write_ids, write_reduced
+from controlarm.sources.embeddings import write_drawn, write_encoded, write_reduced
 from controlarm.sources.files import has_folder, locate, source_folder
+from controlarm.sources.reduced import write_ids
 from controlarm.sources.settings import PinnedFile, RevisionFile, Source
 from controlarm.sources.world import draw_text_images
 

@@ -4,7 +4,7 @@ import click
 
 from controlarm.cli.study_files import install_files
 from controlarm.errors import UserError
-from controlarm.registry.git import author, git
+from controlarm.provenance.git import author, git
 
 
 @click.command()

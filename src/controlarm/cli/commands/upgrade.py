@@ -3,8 +3,8 @@ import click
 from controlarm.cli.study_files import PACKAGE, install_files
 from controlarm.cli.template import PIPELINE
 from controlarm.errors import UserError
+from controlarm.provenance.git import git
 from controlarm.provenance.site import project_root
-from controlarm.registry.git import git
 
 
 @click.command()

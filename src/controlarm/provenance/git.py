@@ -1,0 +1,41 @@
+"""The few things that controlarm asks of git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from controlarm.errors import UserError
+
+
+def git(root: Path, *arguments: str, stdin: str | None = None, **environment: str) -> str:
+    done = _run(root, arguments, stdin, environment)
+    if b"not a git repository" in done.stderr:
+        raise UserError(f"{root} is not in a git repository; run `git init`, and commit the study")
+    if done.returncode:
+        raise UserError(f"`git {arguments[0]}` failed in {root}: {' '.join(os.fsdecode(done.stderr).split())}")
+    return os.fsdecode(done.stdout).strip()
+
+
+def ask_git(root: Path, *arguments: str) -> bytes | None:
+    """None where git has no answer, as outside a repository or before the first commit."""
+    done = _run(root, arguments, None, {})
+    return None if done.returncode else done.stdout
+
+
+def author(root: Path) -> dict[str, str]:
+    """The environment for a commit. It names controlarm itself where git does not know the user."""
+    if ask_git(root, "var", "GIT_COMMITTER_IDENT") and ask_git(root, "var", "GIT_AUTHOR_IDENT"):
+        return {}
+    fields = {"NAME": "controlarm", "EMAIL": "controlarm@localhost"}
+    return {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in fields.items()}
+
+
+def read_committed(folder: Path, commit: str, path: str) -> bytes | None:
+    return ask_git(folder, "show", f"{commit}:./{path}")
+
+
+def _run(
+    root: Path, arguments: tuple[str, ...], stdin: str | None, environment: dict[str, str]
+) -> subprocess.CompletedProcess[bytes]:
+    content, environment = (stdin or "").encode(), os.environ | environment
+    return subprocess.run(["git", *arguments], cwd=root, input=content, env=environment, capture_output=True)

@@ -1,0 +1,36 @@
+"""A folder of one role's reduced embeddings. Reading it needs neither torch nor the source.
+
+It holds rows.npy, and cache.json with the hash of that file and of the cache behind it.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from controlarm.errors import UserError
+from controlarm.provenance.formats import read_record, write_json
+from controlarm.provenance.hashes import sha256_file
+
+FORMAT_VERSION = 1
+ROWS = "rows.npy"
+
+
+def write_cache_record(folder: Path, name: str, cache_sha256: str, **more: object) -> None:
+    hashes = {"cache_sha256": cache_sha256, "rows_sha256": sha256_file(folder / ROWS)}
+    write_json(folder / "cache.json", {"format_version": FORMAT_VERSION, "cache": name, **hashes, **more})
+
+
+def read_cache_record(folder: Path) -> dict[str, Any]:
+    return read_record(folder / "cache.json", FORMAT_VERSION)
+
+
+def write_ids(item_ids: list[str], folder: Path) -> None:
+    write_json(folder / "ids.json", {"format_version": FORMAT_VERSION, "item_ids": item_ids}, indent=None)
+
+
+def width_of(folder: Path) -> int:
+    try:
+        return int(np.load(folder / ROWS, "r").shape[1])
+    except (ValueError, EOFError) as error:
+        raise UserError(f"{folder / ROWS} is damaged; make it again with `dvc repro`") from error
