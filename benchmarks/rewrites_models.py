@@ -7,23 +7,29 @@ import torch
 import transformers
 
 from benchmarks.timing import hardware, print_table, timed
+from controlarm.arrays.rows import choose_device
+from controlarm.jobs.execution import Execution
 from controlarm.rewrites.models.architecture import Architecture
 from controlarm.rewrites.models.decoding import decode_greedily, longest_output
 from controlarm.rewrites.models.network import Network
 from controlarm.rewrites.systems.settings import load_experiment
 from controlarm.training.loss import Loss
 from controlarm.training.shape import Shape
-from controlarm.training.steps import make_optimiser, repeatable, take_step
+from controlarm.training.steps import batch_loss, make_optimiser, precision, repeatable, take_step
 from controlarm.training.tokeniser import END, PAD, START
 
 SIZES = load_experiment("baselines", "quick", Path(__file__).parents[1] / "studies/rewrites").sizes
 # Size, vocabulary, tokens a text, texts a training step, texts decoded at once
-CASES = (
-    ("nano", 2_000, 32, 32, 256),
-    ("nano", 2_000, 192, 6, 32),
-    ("tiny", 16_000, 64, 16, 32),
-    ("small", 16_000, 32, 16, 8),
-)
+CASES = {
+    "cpu": (
+        ("nano", 2_000, 32, 32, 256),
+        ("nano", 2_000, 192, 6, 32),
+        ("tiny", 16_000, 64, 16, 32),
+        ("small", 16_000, 32, 16, 8),
+    ),
+    "cuda": (("tiny", 16_000, 64, 128, 512), ("base", 16_000, 64, 128, 256)),
+}
+DEVICE = choose_device(Execution.from_environment().device)
 M3 = {"copy": True, "style": 0.1, "adversary": 0.1, "factual": 0.5, "contrastive": 0.1, "variants": 5}
 
 
@@ -51,13 +57,15 @@ def training_rate(model: torch.nn.Module, source: torch.Tensor) -> float:
     batch = {"source": source, "target": source, "facts": source % 9 == 0, "variant": rows % 5, "passage": rows // 2}
     batch["style"] = torch.zeros(len(source), 18)
 
-    def step() -> None:
+    def step() -> float:
         if isinstance(model, Network):
-            with repeatable(source.device):
-                take_step(model, optimiser, model(batch), 1e-9)
+            with repeatable(DEVICE):
+                take_step(model, optimiser, batch_loss(model, batch, DEVICE), 1e-9)
         else:
-            objective = model(input_ids=source, attention_mask=source != PAD, labels=source, use_cache=False).loss
+            with precision(DEVICE):
+                objective = model(input_ids=source, attention_mask=source != PAD, labels=source, use_cache=False).loss
             take_step(model, optimiser, Loss(objective, objective, 1), 1e-9)
+        return next(model.parameters())[0, 0].item()  # waits for a GPU
 
     return 2 * source.numel() / timed(step, 4)[0]
 
@@ -69,7 +77,7 @@ def decoding_rate(model: torch.nn.Module, source: torch.Tensor) -> float:
     def decode() -> int:
         if isinstance(model, Network):
             return sum(len(tokens) for tokens, _ in decode_greedily(model, sources))
-        with torch.inference_mode():
+        with torch.inference_mode(), precision(DEVICE):
             limit = longest_output(sources[0])
             return model.generate(source, attention_mask=source != PAD, max_new_tokens=limit)[:, 1:].numel()
 
@@ -79,7 +87,7 @@ def decoding_rate(model: torch.nn.Module, source: torch.Tensor) -> float:
 
 
 def rows() -> Iterator[list[object]]:
-    for size, vocabulary, length, trained, decoded in CASES:
+    for size, vocabulary, length, trained, decoded in CASES[DEVICE.type]:
         torch.manual_seed(0)
         shape, source = SIZES[size], torch.randint(4, vocabulary, (max(trained, decoded), length))
         ours = (Network(Architecture(shape, vocabulary, **parts)) for parts in ({}, M3))
@@ -90,12 +98,13 @@ def rows() -> Iterator[list[object]]:
             ("decoding", decoding_rate, decoded),
             ("decoding", decoding_rate, 1),
         ):
-            theirs, m1, m3 = (rate(model, source[:texts]) for model in models)
+            theirs, m1, m3 = (rate(model.to(DEVICE), source[:texts].to(DEVICE)) for model in models)
             yield [size, millions, name, f"{texts} x {length}", theirs, m1 / theirs, m3 / theirs]
 
 
 def main() -> None:
-    print(hardware(), f"({torch.get_num_threads()} threads, transformers {transformers.__version__})\n")
+    machine = torch.cuda.get_device_name(DEVICE) if DEVICE.type == "cuda" else hardware()
+    print(machine, f"({torch.get_num_threads()} threads, transformers {transformers.__version__})\n")
     header = (
         "size",
         "million parameters: BART / M1 / M3",

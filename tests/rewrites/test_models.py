@@ -29,7 +29,6 @@ from controlarm.training.shape import Shape
 from controlarm.training.tokeniser import END, Tokeniser
 from tests.rewrites.pairs import STUDY
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 ALL_PARTS = {"copy": True, "style": 0.1, "adversary": 0.1, "factual": 0.5, "contrastive": 0.1, "variants": 3}
 
 
@@ -55,7 +54,7 @@ def reconstructed(module, files, folder, pairs):
     for name, content in files.items():
         (folder / name).write_bytes(content)
     configuration = json.loads(files["record.json"])["configuration"]
-    return module.reconstruct(folder, configuration, pairs.select(INPUTS), torch.device(DEVICE))
+    return module.reconstruct(folder, configuration, pairs.select(INPUTS), torch.device("cpu"))
 
 
 def small_network(**parts):
@@ -75,7 +74,7 @@ def batch_of(sources, targets):
 @pytest.mark.parametrize("name", load_experiment("e5", "quick", STUDY).systems)
 def test_each_architecture_passes_the_overfit_gate(demo_split, tmp_path, name):
     system = load_experiment("e5", "quick", STUDY).systems[name].model_dump()
-    gate = json.loads(run_gate(Context({}, DEVICE), task_of(demo_split, tmp_path, **system))["gate.json"])
+    gate = json.loads(run_gate(Context({}, "cpu"), task_of(demo_split, tmp_path, **system))["gate.json"])
     assert gate["last_loss"] < 0.05 and gate["first_loss"] > 3
 
 
@@ -86,7 +85,7 @@ def test_the_gates_batch_engages_every_loss_where_the_canaries_are_the_shortest_
     longer = task.training.with_columns(pl.col("rewrite") + " and so on" * 20, original="In 7: " + pl.col("original"))
     canaries = make_canaries(8).select(task.canaries.columns)
     monkeypatch.setattr(jobs, "overfit_gate", lambda _, __, batch, *___: batches.append(batch) or Gate(0, 0, 0, 0))
-    run_gate(Context({}, DEVICE), replace(task, training=longer, canaries=pl.concat([canaries] * 3)))
+    run_gate(Context({}, "cpu"), replace(task, training=longer, canaries=pl.concat([canaries] * 3)))
     (batch,) = batches
     assert len(batch["source"]) == 8 and len(batch["passage"].unique()) <= 4
     assert (batch["variant"] >= 0).all() and batch["facts"].any()
@@ -177,7 +176,7 @@ def test_nothing_beyond_train_and_val_reaches_a_model(demo_split, tmp_path):
     scrambled = pl.when(pl.col("set").is_in(["train", "val"])).then("original").otherwise(pl.lit("zzz"))
     other = replace(demo_split, items=demo_split.items.with_columns(scrambled))
     first, second = (
-        run_training(Context({}, DEVICE), task_of(split, tmp_path / name, model="M3"))
+        run_training(Context({}, "cpu"), task_of(split, tmp_path / name, model="M3"))
         for name, split in [("a", demo_split), ("b", other)]
     )
     assert (
@@ -206,7 +205,7 @@ def test_all_architectures_get_the_same_batches(demo_split, tmp_path):
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(demo_split, tmp_path, monkeypatch):
-    context, task = Context({}, DEVICE), task_of(demo_split, tmp_path / "cut", model="M3")
+    context, task = Context({}, "cpu"), task_of(demo_split, tmp_path / "cut", model="M3")
     expected, take_step, steps = (
         run_training(context, replace(task, checkpoints=tmp_path / "whole")),
         loop.take_step,
@@ -284,8 +283,8 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
         pretrained.reconstruct(tmp_path, configuration | {"pretrained_sha256": "other"}, short, torch.device("cpu"))
 
     task = replace(task, training=task.training[:1], validation=task.validation[:1], checkpoints=None)
-    assert json.loads(run_gate(Context({}, DEVICE), task)["gate.json"])["steps"] > 0
-    tuned = reconstructed(pretrained, run_training(Context({}, DEVICE), task), tmp_path, short)
+    assert json.loads(run_gate(Context({}, "cpu"), task)["gate.json"])["steps"] > 0
+    tuned = reconstructed(pretrained, run_training(Context({}, "cpu"), task), tmp_path, short)
     assert all(output and mean < 0 for output, mean in tuned)
 
 
@@ -293,7 +292,7 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
 def test_a_pretrained_models_own_settings_do_not_bend_greedy_decoding(tmp_path):
     import transformers
 
-    from controlarm.rewrites.models.pretrained import Tunable
+    from controlarm.rewrites.models.pretrained import load_tunable
 
     torch.manual_seed(0)
     sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2}
@@ -305,7 +304,7 @@ def test_a_pretrained_models_own_settings_do_not_bend_greedy_decoding(tmp_path):
         model.generation_config.update(**own)
         model.save_pretrained(tmp_path / name)
         settings = blueprint_of(model="B2").pretrained.model_copy(update={"name": str(tmp_path / name)})
-        found.append(Tunable(settings).eval().decode([[5, 6, 7, 2]]))
+        found.append(load_tunable(settings).eval().decode([[5, 6, 7, 2]]))
     assert found[0] == found[1] and len(set(found[0][0][0])) < len(found[0][0][0]) - 2
 
 

@@ -18,9 +18,9 @@ from controlarm.training.loss import Loss, token_loss
 from controlarm.training.steps import make_optimiser
 from controlarm.training.weights import load_weights, weights_bytes
 from tests.training import toy
+from tests.training.toy import DEVICES
 
 CPU = torch.device("cpu")
-DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 TRAINING, VALIDATION = toy.examples(100, 0), toy.examples(30, 1)
 
 
@@ -113,7 +113,7 @@ def test_early_stopping_keeps_the_best_weights():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_bfloat16_on_cuda_only(device):
+def test_bfloat16_on_a_gpu_only(device):
     seen = set()
 
     def build():
@@ -182,10 +182,13 @@ result(toy.run(), dataclasses.replace(TRAINING, collate=collate), {device!r}, pa
     assert len(calls) == 24 - 13
 
 
-def test_the_callers_generator_and_settings_are_left_alone():
-    before = torch.get_rng_state()
-    result(toy.run(steps=5))
-    assert torch.equal(torch.get_rng_state(), before) and not torch.are_deterministic_algorithms_enabled()
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_callers_generator_and_settings_are_left_alone(device):
+    generators = {torch, torch.cuda if device == "cuda" else torch}
+    before = [generator.get_rng_state() for generator in generators]
+    result(toy.run(steps=5), device=device)
+    assert all(map(torch.equal, (generator.get_rng_state() for generator in generators), before))
+    assert not torch.are_deterministic_algorithms_enabled()
 
 
 def test_divergence_is_an_error():

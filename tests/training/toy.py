@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
+import torch
 from torch import nn
 
 from controlarm.provenance.hashes import sha256_json
@@ -15,6 +17,8 @@ from controlarm.training.shape import Shape
 from controlarm.training.tokeniser import END, PAD, START
 from controlarm.training.transformer import Decoder, Encoder
 
+CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU"))
+DEVICES = ["cpu", CUDA]
 VOCABULARY = 24
 SHAPE = Shape(width=32, heads=2, layers=1, feed_forward=64)
 

@@ -9,7 +9,7 @@ import torch
 
 @dataclass(frozen=True)
 class Cost:
-    """`joules` is None where the device does not report its energy."""
+    """`joules` is None where the device does not report its energy, or was shared."""
 
     seconds: float = 0.0
     joules: float | None = 0.0
@@ -18,29 +18,36 @@ class Cost:
 def start_meter(device: torch.device, earlier: Cost) -> Callable[[], Cost]:
     """A function that gives the cost from now until it is called, on top of an `earlier` one."""
     counter = _energy_counter(device)
-    started, energy = time.perf_counter(), counter() if counter else 0.0
+    started, readings = time.perf_counter(), [counter()]
 
     def read() -> Cost:
         if device.type == "cuda":
             torch.cuda.synchronize(device)
-        joules = earlier.joules + counter() - energy if counter and earlier.joules is not None else None
-        return Cost(earlier.seconds + time.perf_counter() - started, joules)
+        seconds, first, last = earlier.seconds + time.perf_counter() - started, readings[0], counter()
+        readings.append(last)
+        if earlier.joules is None or first is None or last is None or None in readings:
+            return Cost(seconds, None)
+        return Cost(seconds, earlier.joules + last - first)
 
     return read
 
 
-def _energy_counter(device: torch.device) -> Callable[[], float] | None:
-    """The joules that a whole NVIDIA card has used, where nvidia-ml-py is installed and the card counts them."""
+def _energy_counter(device: torch.device) -> Callable[[], float | None]:
+    """The joules that an NVIDIA card has used. It counts for the whole card, so None while another process is on it."""
     if device.type != "cuda":
-        return None
+        return lambda: None
     try:
         import pynvml
     except ImportError:
-        return None
-    try:
-        pynvml.nvmlInit()
-        card = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(device).uuid}")
-        pynvml.nvmlDeviceGetTotalEnergyConsumption(card)
-    except pynvml.NVMLError:
-        return None
-    return lambda: pynvml.nvmlDeviceGetTotalEnergyConsumption(card) / 1000
+        return lambda: None
+
+    def joules() -> float | None:
+        try:
+            pynvml.nvmlInit()
+            card = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(device).uuid}")
+            alone = len(pynvml.nvmlDeviceGetComputeRunningProcesses(card)) <= 1
+            return float(pynvml.nvmlDeviceGetTotalEnergyConsumption(card)) / 1000 if alone else None
+        except pynvml.NVMLError:
+            return None
+
+    return joules

@@ -12,6 +12,7 @@ from controlarm.training.tokeniser import END, MASK, PAD, START
 
 # Source tokens in a batch, times the model's width and layers: about 0.2 GB of cache on a CPU, and 2 GB on a GPU.
 CACHE_A_BATCH = {"cpu": 8_000_000, "cuda": 160_000_000}
+MOST_TEXTS = 4096  # however short: each step holds several arrays of texts by vocabulary
 FINISHED_SHARE = 0.25
 
 Tokens = list[int]
@@ -30,7 +31,7 @@ def in_batches(
     order, found = sorted(range(len(sources)), key=lambda row: -len(sources[row])), dict[int, Decoded]()
     with repeatable(device), torch.inference_mode(), precision(device), progress("decoding", len(order)) as advance:
         while len(found) < len(order):
-            count = max(CACHE_A_BATCH[device.type] // size // len(sources[order[len(found)]]), 1)
+            count = min(CACHE_A_BATCH[device.type] // size // len(sources[order[len(found)]]) or 1, MOST_TEXTS)
             rows = order[len(found) : len(found) + count]
             found.update(zip(rows, decode([sources[row] for row in rows]), strict=True))
             advance(len(rows))

@@ -27,7 +27,7 @@ class Task:
     canaries: pl.DataFrame
     code_sha256: str
     pretrained_sha256: str | None
-    checkpoints: Path
+    checkpoints: Path | None
 
 
 @dataclass(frozen=True)

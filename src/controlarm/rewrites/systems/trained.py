@@ -11,7 +11,6 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.jobs.job import Job
-from controlarm.jobs.runner import run_jobs
 from controlarm.provenance.atomic import write_text
 from controlarm.provenance.code import code_hash
 from controlarm.provenance.formats import read_json, write_json
@@ -26,6 +25,7 @@ from controlarm.rewrites.splits.split import Split
 from controlarm.rewrites.systems.canaries import make_canaries
 from controlarm.rewrites.systems.runs import Run
 from controlarm.rewrites.systems.settings import Blueprint, Experiment, Pretrained
+from controlarm.training.jobs import checkpoint_folder, finish_jobs
 
 GATE = "controlarm.rewrites.models.jobs:run_gate"
 TRAINING = "controlarm.rewrites.models.jobs:run_training"
@@ -63,7 +63,8 @@ def trained_runs(split: Split, experiment: Experiment) -> list[Run]:
         for path in files:
             shutil.copyfile(path, run.folder / path.name)
         write_json(layout.MANIFESTS / f"{name}.json", run.record | read_json(folder / "usage.json"))
-        shutil.rmtree(task.checkpoints, ignore_errors=True)
+        if task.checkpoints:
+            shutil.rmtree(task.checkpoints, ignore_errors=True)
         runs.append(run)
     return runs
 
@@ -89,8 +90,8 @@ def _tasks(name: str, blueprint: Blueprint, split: Split, experiment: Experiment
     data = *training_pairs(split, blueprint), pl.concat([canaries] * experiment.canaries.repeats)
     code = code_hash(project_root(), TRAINING.partition(":")[0])
     initial = _describe(blueprint.pretrained)["pretrained_sha256"] if blueprint.pretrained else None
-    tasks = [Task(name, blueprint, seed, *data, code, initial, Path()) for seed in experiment.seeds]
-    return [replace(task, checkpoints=site_store() / "checkpoints" / _key(task)) for task in tasks]
+    tasks = [Task(name, blueprint, seed, *data, code, initial, None) for seed in experiment.seeds]
+    return [replace(task, checkpoints=checkpoint_folder(site_store(), _key(task))) for task in tasks]
 
 
 def _key(task: Task) -> str:
@@ -102,15 +103,7 @@ def _key(task: Task) -> str:
 
 def _run_all(function: str, label: str, tasks: Mapping[str, Task]) -> dict[str, Path]:
     jobs = [Job(name, _key(task), f"seed {task.seed}", task) for name, task in tasks.items()]
-    outcomes = run_jobs(function, jobs, {}, site_store() / "runs", label=label)
-    if failed := [outcome for outcome in outcomes if not outcome.folder]:
-        log = site_store() / "failures.json"
-        write_json(log, {outcome.name: outcome.log or outcome.error for outcome in failed})
-        raise UserError(
-            f"{len(failed)} of {len(jobs)} {label} failed, the first being {failed[0].name} ({failed[0].error}); "
-            f"their logs are in {log}, and `dvc repro` retries them alone"
-        )
-    return {outcome.name: outcome.folder for outcome in outcomes if outcome.folder}
+    return dict(zip(tasks, finish_jobs(function, jobs, {}, site_store() / "runs", label), strict=True))
 
 
 def _describe(settings: Pretrained) -> dict[str, Any]:
