@@ -7,10 +7,7 @@ from benchmarks.timing import real_data, timed
 from controlarm.arrays.products import inner_products
 from controlarm.sources.world import World, draw_embeddings
 
-# Many directions and loose categories, so that a row's scores spread about as real ones do.
-PUBLISHED_SIZES = World(
-    images=82_783, texts=19_561, validation=40_504, image_width=768, text_width=768, scene_width=256, detail=1.0
-)
+PUBLISHED_SIZES = World(images=82_783, texts=19_561, validation=40_504, image_width=768, text_width=768)
 
 
 def real_rows(sample_only: bool = False) -> tuple[torch.Tensor, torch.Tensor]:

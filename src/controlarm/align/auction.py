@@ -27,10 +27,14 @@ class Scores(NamedTuple):
 
 
 class Shortlists(NamedTuple):
-    """Invariant: no column outside a row's shortlist is worth more to it than its `bound`."""
+    """Invariant: no column outside a row's shortlist is worth more to it than its `bound`.
+
+    `ceilings` are the listed columns' values when they were listed, best first, so a bid seldom reads the whole list.
+    """
 
     columns: NDArray[np.int32]  # [n, SHORTLIST]
     scores: NDArray[Any]
+    ceilings: Doubles
     exact: NDArray[np.bool_]
     size: Indices
     bound: Doubles
@@ -82,10 +86,22 @@ def _cutoff(maxima: Doubles) -> float:
     return float(low)
 
 
+@vector_kernel
+def _sort(columns: NDArray[np.int32], values: Doubles, size: int, space: Doubles) -> None:
+    """Largest value first. Counting each one's betters has no branches, and beats a real sort at this size."""
+    for slot in range(SHORTLIST):
+        space[slot], space[SHORTLIST + slot] = values[slot] if slot < size else -np.inf, columns[slot]
+    for slot in range(size):
+        value, place = space[slot], 0
+        for other in range(SHORTLIST):
+            place += (space[other] > value) | ((space[other] == value) & (other < slot))
+        values[place], columns[place] = value, space[SHORTLIST + slot]
+
+
 @kernel
 def _shortlist(row: int, scores: Scores, lists: Shortlists, prices: Doubles, floor: float, maxima: Doubles) -> None:
     """Read a whole row of scores, and list its best columns at today's prices."""
-    line, listed = scores.matrix[row], lists.columns[row]
+    line, listed, ceilings = scores.matrix[row], lists.columns[row], lists.ceilings[row]
     _lane_maxima(line, prices, floor, maxima)
     lanes = min(LANES, len(line))
     bound, size = _cutoff(maxima[:lanes]), 0
@@ -97,16 +113,16 @@ def _shortlist(row: int, scores: Scores, lists: Shortlists, prices: Doubles, flo
             if value < bound:
                 continue
             if size < SHORTLIST:
-                listed[size] = column
+                listed[size], ceilings[size] = column, value
                 size += 1
             elif value > bound:  # no room: the worst is left out, and raises the bound
                 bound, worst = value, -1
                 for slot in range(SHORTLIST):
-                    other = line[listed[slot]] - max(prices[listed[slot]], floor)
-                    if other < bound:
-                        bound, worst = other, slot
+                    if ceilings[slot] < bound:
+                        bound, worst = ceilings[slot], slot
                 if worst >= 0:
-                    listed[worst] = column
+                    listed[worst], ceilings[worst] = column, value
+    _sort(listed, ceilings, size, maxima)
     for slot in range(size):
         lists.scores[row, slot], lists.exact[row, slot] = line[listed[slot]], not scores.screened
     lists.size[row], lists.bound[row] = size, bound
@@ -190,6 +206,8 @@ def bid(
         row, floor = waiting[head], market.floor[0]
         best, second, first_slot, second_slot = -np.inf, -np.inf, 0, 0
         for slot in range(lists.size[row]):
+            if lists.ceilings[row, slot] <= second:
+                break
             value = lists.scores[row, slot] - max(prices[np.uint32(lists.columns[row, slot])], floor)
             second_slot = first_slot if value > best else slot if value > second else second_slot
             first_slot = slot if value > best else first_slot

@@ -15,8 +15,8 @@ from controlarm.arrays.rows import Doubles
 from controlarm.arrays.threads import over_rows
 
 # Shares of the spread of a row's scores.
-COLD_STEP, WARM_STEP, SINKHORN_STEP = 1 / 24, 1 / 192, 1 / 256
-COLD_TEMPERATURES, WARM_TEMPERATURES = (1 / 8, 1 / 24, 1 / 64, 1 / 160), (1 / 24, 1 / 80)
+COLD_STEP, WARM_STEP, SINKHORN_STEP = 1 / 24, 1 / 192, 1 / 768
+COLD_TEMPERATURES, WARM_TEMPERATURES = (1 / 8, 1 / 24, 1 / 80, 1 / 240, 1 / 720), (1 / 24, 1 / 160)
 
 
 class Guess(NamedTuple):
@@ -57,16 +57,22 @@ def open_on_device(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any],
     if spread > 1e-30:
         temperatures = [spread * share for share in (WARM_TEMPERATURES if guess.warm else COLD_TEMPERATURES)]
         prices = sinkhorn_prices(matrix, prices, temperatures).nan_to_num(0, 0, 0)
-    size = min(auction.SHORTLIST, len(columns))
-    values, listed = (matrix - prices).topk(size, dim=1, sorted=False)
-    least = values.amin(dim=1)
-    lists = _empty_lists(out)
-    lists.columns[:, :size], lists.scores[:, :size] = listed.int().cpu().numpy(), matrix.gather(1, listed).cpu().numpy()
-    lists.exact[:], lists.size[:] = True, size
-    lists.bound[:] = least.nextafter(least + torch.inf).cpu().numpy()  # the subtraction may have rounded down
+    lists = _list_on_device(matrix, prices)
     market = _new_market(prices.double().cpu().numpy(), len(rows))
     copying.synchronize()
     return Opening(Scores(out, False, out[:0], out[:0]), lists, market, spread * SINKHORN_STEP)
+
+
+def _list_on_device(matrix: torch.Tensor, prices: torch.Tensor) -> Shortlists:
+    size = min(auction.SHORTLIST, len(prices))
+    values, listed = (matrix - prices).topk(size, dim=1)
+    values = values.nextafter(values + torch.inf).double()  # the subtraction may have rounded down
+    columns, scores, ceilings = (
+        torch.nn.functional.pad(part, (0, auction.SHORTLIST - size)).cpu().numpy()
+        for part in (listed.int(), matrix.gather(1, listed), values)
+    )
+    exact, sizes = np.ones(columns.shape, bool), np.full(len(matrix), size)
+    return Shortlists(columns, scores, ceilings, exact, sizes, ceilings[:, size - 1].copy())
 
 
 def sample(rows: torch.Tensor) -> torch.Tensor:
@@ -81,8 +87,9 @@ def _spread(matrix: torch.Tensor) -> float:
 
 def _empty_lists(matrix: NDArray[Any]) -> Shortlists:
     rows = len(matrix)
-    columns, scores, exact = (np.empty((rows, auction.SHORTLIST), kind) for kind in (np.int32, matrix.dtype, bool))
-    return Shortlists(columns, scores, exact, np.empty(rows, np.int64), np.empty(rows))
+    kinds = np.int32, matrix.dtype, np.float64, bool
+    columns, scores, ceilings, exact = (np.empty((rows, auction.SHORTLIST), kind) for kind in kinds)
+    return Shortlists(columns, scores, ceilings, exact, np.empty(rows, np.int64), np.empty(rows))
 
 
 def _new_market(prices: Doubles, rows: int) -> Market:

@@ -22,7 +22,7 @@ from controlarm.jobs.execution import Execution
 BYTES_A_JOB = 2 * 10**9
 GPU_BYTES_A_JOB = 4 * 10**9
 COPIES_OF_ARRAYS = 3  # what a job needs instead, once the arrays are large
-JOBS_A_GPU = 4  # a fit alternates between the GPU and a core, so one fit leaves the GPU partly idle
+JOBS_A_GPU = 8  # a fit alternates between the GPU and a core, so one fit leaves the GPU partly idle
 LIBRARIES = ("torch", "numpy", "scipy", "numba")
 CPU_INFO = Path("/proc/cpuinfo")
 CGROUPS = Path("/sys/fs/cgroup")
