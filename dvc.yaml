@@ -6,14 +6,14 @@ vars:
 stages:
   code:
     desc: List the code that each stage imports, so that it depends on that and no more.
-    cmd: python -m stages.code
+    cmd: python -m stages code
     deps: [src/controlarm, stages]
     params: [source, profile]
     outs: [data/code]
 
   archives:
     desc: Fetch or generate the source's metadata, and check its hashes.
-    cmd: python -m stages.archives "${source}"
+    cmd: python -m stages archives "${source}"
     deps: [data/code/archives.json, "conf/source/${source}.yaml"]
     outs:
       - data/raw:
@@ -21,7 +21,7 @@ stages:
 
   identity:
     desc: Name the source of every cached row.
-    cmd: python -m stages.identity "${source}"
+    cmd: python -m stages identity "${source}"
     deps: [data/code/identity.json, data/raw, "conf/source/${source}.yaml"]
     outs:
       - data/identity.parquet:
@@ -42,13 +42,13 @@ stages:
       - random_drop_size_matched-1002
     do:
       desc: Choose the training texts of one arm. A control's name ends in its selection seed.
-      cmd: python -m stages.masks ${item}
+      cmd: python -m stages masks ${item}
       deps: [data/code/masks.json, data/identity.parquet]
       outs: ["data/masks/${item}.json"]
 
   match:
     desc: Draw the class-matched and length-matched controls that the profile asks for.
-    cmd: python -m stages.match "${profile}"
+    cmd: python -m stages match "${profile}"
     deps: [data/code/match.json, data/identity.parquet]
     params:
       - conf/profile/${profile}.yaml: [sensitivity, selection_seeds]
@@ -56,7 +56,7 @@ stages:
 
   duplicates:
     desc: If the profile names detectors, find near-duplicate images, and make their masks and controls.
-    cmd: python -m stages.duplicates "${source}" "${profile}"
+    cmd: python -m stages duplicates "${source}" "${profile}"
     deps: [data/code/duplicates.json, data/identity.parquet, "conf/source/${source}.yaml", conf/encoders.yaml]
     params:
       - conf/profile/${profile}.yaml: [near_duplicates, selection_seeds]
@@ -69,7 +69,7 @@ stages:
 
   review:
     desc: Make the blind review page for the matches, and turn its decisions into precision by score band.
-    cmd: python -m stages.review "${source}"
+    cmd: python -m stages review "${source}"
     deps: [data/code/review.json, data/duplicates, "conf/source/${source}.yaml", conf/review.yaml]
     outs:
       - data/review:
@@ -79,25 +79,29 @@ stages:
 
   select:
     desc: Cap the rows, draw the queries, and audit every mask.
-    cmd: python -m stages.select "${profile}"
+    cmd: python -m stages select "${profile}"
     deps: [data/code/select.json, data/identity.parquet, data/masks, data/duplicates]
     params:
       - conf/profile/${profile}.yaml: [caps, selection_seeds]
     outs: [data/selection]
 
   embeddings:
-    foreach: [train_x, train_y, validation_x, validation_y]
-    do:
-      desc: Check or compute one cache, and reduce it to a unit row for each item.
-      cmd: python -m stages.embeddings "${source}" ${item}
-      deps: [data/code/embeddings.json, data/identity.parquet, data/raw, "conf/source/${source}.yaml", conf/encoders.yaml]
-      outs:
-        - data/embeddings/${item}:
-            push: false
+    desc: Check or compute the four caches, and reduce each to a unit row for each item.
+    cmd: python -m stages embeddings "${source}"
+    deps: [data/code/embeddings.json, data/identity.parquet, data/raw, "conf/source/${source}.yaml", conf/encoders.yaml]
+    outs:
+      - data/embeddings/train_x:
+          push: false
+      - data/embeddings/train_y:
+          push: false
+      - data/embeddings/validation_x:
+          push: false
+      - data/embeddings/validation_y:
+          push: false
 
   fit:
     desc: Align and rank for every mask and fit seed. Finished fits are reused.
-    cmd: python -m stages.fit "${source}" "${profile}" --attempt ${attempt}
+    cmd: python -m stages fit "${source}" "${profile}" --attempt ${attempt}
     deps: [data/code/fit.json, data/selection, data/embeddings]
     params:
       - conf/profile/${profile}.yaml: [purpose, aligner, fit_seeds]
@@ -109,11 +113,12 @@ stages:
 
   plan:
     desc: Hold the run against its registration, and label its evidence.
-    cmd: python -m stages.plan "${source}" "${profile}"
+    cmd: python -m stages plan "${source}" "${profile}"
     deps:
       - data/code/plan.json
       - data/code/analyse.json
       - data/code/embeddings.json
+      - data/embeddings
       - data/fits
       - registration
       - conf/source/${source}.yaml
@@ -122,7 +127,7 @@ stages:
 
   analyse:
     desc: Turn the stored ranks into scores, contrasts and verdicts.
-    cmd: python -m stages.analyse
+    cmd: python -m stages analyse
     deps: [data/code/analyse.json, data/plan.json, data/selection, data/fits]
     outs:
       - metrics/tables:
@@ -135,7 +140,7 @@ stages:
 
   report:
     desc: Draw the report.
-    cmd: python -m stages.report
+    cmd: python -m stages report
     deps: [data/code/report.json, data/plan.json, data/selection, data/fits, metrics/summary.json]
     outs:
       - plots/report.html:
@@ -145,7 +150,7 @@ stages:
 
   record:
     desc: Under `dvc exp run`, keep the revision. Under `dvc repro`, exit non-zero if a fit failed.
-    cmd: python -m stages.record
+    cmd: python -m stages record
     deps: [data/code/record.json, data/code, metrics/summary.json, metrics/schedule.json, plots/report.html]
     params: [revision, source, profile]
 

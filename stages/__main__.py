@@ -1,14 +1,29 @@
-"""Run a stage from a further study's folder: `python ../../stages STUDY.STAGE`, or a shared one by its bare name."""
+"""Run a stage: `python -m stages STAGE`, or from a further study's folder `python ../../stages STUDY.STAGE`."""
 
-import runpy
+import importlib
+import signal
 import sys
 from pathlib import Path
+
+# Some libraries turn Ctrl-C during their import into a traceback, so it waits until the stage has been imported.
+interrupts: list[int] = []
+usual_handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
 
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 import stages  # noqa: E402, F401
 from controlarm.cli.command import PlainErrors  # noqa: E402
+from controlarm.provenance.status import failure_voids_summary  # noqa: E402
 
 study, _, stage = sys.argv.pop(1).rpartition(".")
-module = f"studies.{study}.stages.{stage}" if study else f"stages.{stage}"
-# A missing extra, or Ctrl-C, can come while the stage is still importing.
-PlainErrors(stage, callback=lambda: runpy.run_module(module, run_name="__main__")).main([])
+
+
+def run() -> None:
+    module = importlib.import_module(f"studies.{study}.stages.{stage}" if study else f"stages.{stage}")
+    signal.signal(signal.SIGINT, usual_handler)
+    if interrupts:
+        signal.raise_signal(signal.SIGINT)
+    module.main()
+
+
+with failure_voids_summary(stage):
+    PlainErrors(stage, callback=run).main([])

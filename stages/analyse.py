@@ -5,16 +5,11 @@ from pathlib import Path
 import click
 
 from controlarm.analysis.files import analysis_files
-from controlarm.cli.command import PlainErrors
 from controlarm.overlap.results import load_results
 from controlarm.provenance.atomic import write_bytes
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     for path, content in analysis_files(load_results(Path("data"))).items():
         write_bytes(Path(path), content)
-
-
-if __name__ == "__main__":
-    main()

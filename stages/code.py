@@ -4,14 +4,13 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.provenance.code import code_files
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.site import project_root
 from controlarm.settings import check_named_files
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("package", default="stages")
 def main(package: str) -> None:
     """Write data/code/STAGE.json for each stage of PACKAGE, such as studies.rewrites.stages."""
@@ -19,7 +18,3 @@ def main(package: str) -> None:
     check_named_files(root)
     for stage in root.joinpath(*package.split(".")).glob("[!_]*.py"):
         write_json(Path("data/code", f"{stage.stem}.json"), code_files(root, f"{package}.{stage.stem}"))
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.masks.derive import Population
 from controlarm.masks.mask import write_mask
 from controlarm.masks.matches import write_matches
@@ -16,7 +15,7 @@ from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("profile")
 def main(source: str, profile: str) -> None:
@@ -29,7 +28,3 @@ def main(source: str, profile: str) -> None:
     for folder in masks, text_images:
         if not folder.exists():  # DVC warns of an empty output
             write_text(folder / "none.txt", "The profile's near_duplicates name no detector that writes here.\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.overlap.profile import load_profile
 from controlarm.overlap.registration import registration_of
 from controlarm.overlap.schedule import load_schedule
@@ -13,7 +12,7 @@ from controlarm.registry.attempts import record_run
 from controlarm.sources.settings import load_source
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("profile")
 @click.option("--attempt", type=int, required=True)
@@ -24,7 +23,3 @@ def main(source: str, profile: str, attempt: int) -> None:
     record_run(Path(), outcomes, failures, attempt)
     for failure in failures:
         click.echo(f"{failure['name']} failed: {failure['error']}", err=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -4,17 +4,12 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.masks.derive import Population
 from controlarm.masks.mask import write_mask
 from controlarm.sources.identity import read_identity
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("name")
 def main(name: str) -> None:
     write_mask(Population(read_identity(Path("data/identity.parquet"))).derive(name), Path("data/masks"))
-
-
-if __name__ == "__main__":
-    main()

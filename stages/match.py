@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.masks.arms import mask_name
 from controlarm.masks.derive import MATCHED_ARMS, Population
 from controlarm.masks.mask import write_mask
@@ -13,7 +12,7 @@ from controlarm.provenance.atomic import write_text
 from controlarm.sources.identity import read_identity
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("profile")
 def main(profile: str) -> None:
     settings, folder = load_profile(profile), Path("data/masks/matched")
@@ -23,7 +22,3 @@ def main(profile: str) -> None:
     for arm, kind in MATCHED_ARMS.items():
         for seed in settings.selection_seeds if kind in settings.sensitivity else ():
             write_mask(population.derive(mask_name(arm, seed)), folder)
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.overlap.profile import load_profile
 from controlarm.overlap.registration import standing_of
 from controlarm.overlap.schedule import load_schedule
@@ -12,13 +11,9 @@ from controlarm.provenance.formats import write_json
 from controlarm.sources.settings import load_source
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("profile")
 def main(source: str, profile: str) -> None:
     schedule = load_schedule(Path("data"), load_profile(profile))
     write_json(Path("data/plan.json"), standing_of(schedule, load_source(source), profile, Path()))
-
-
-if __name__ == "__main__":
-    main()

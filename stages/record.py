@@ -6,20 +6,15 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.provenance.manifest import now
 from controlarm.registry.attempts import require_success
 from controlarm.registry.revisions import ID_VARIABLE, describe, keep, read_workspace
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     name, baseline = os.environ.get("DVC_EXP_NAME", ""), os.environ.get("DVC_EXP_BASELINE_REV", "")
     if name:
         revision = describe(name, baseline, now(), read_workspace(Path()))
         keep(Path(), replace(revision, id=os.environ.get(ID_VARIABLE, revision.id)))
     require_success(Path(), "fits and checks")
-
-
-if __name__ == "__main__":
-    main()

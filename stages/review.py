@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 import polars as pl
 
-from controlarm.cli.command import PlainErrors
 from controlarm.masks.decisions import pinned_verdicts
 from controlarm.masks.matches import read_matches
 from controlarm.masks.precision import found_table, precision_table
@@ -14,7 +13,7 @@ from controlarm.sources.settings import load_source
 from controlarm.tables.write import write_csv
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("name")
 def main(name: str) -> None:
     source, matches = load_source(name), read_matches(Path("data/duplicates"))
@@ -38,7 +37,3 @@ def main(name: str) -> None:
         ("precision.csv", precision_table(matches, drawn, verdicts)),
     ):
         write_csv(table.with_columns(synthetic=pl.repeat(source.synthetic, pl.len())), tables / file)
-
-
-if __name__ == "__main__":
-    main()

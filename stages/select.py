@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.masks.derive import Population
 from controlarm.masks.matches import read_matches
 from controlarm.overlap.profile import load_profile
@@ -13,7 +12,7 @@ from controlarm.overlap.selection import write_selection
 from controlarm.sources.identity import read_identity
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("profile")
 def main(profile: str) -> None:
     settings = load_profile(profile)
@@ -21,7 +20,3 @@ def main(profile: str) -> None:
     masks = [population.load(path) for path in mask_paths(Path("data/masks"), settings.selection_seeds)]
     duplicates = read_matches(Path("data/duplicates")).among_validation()
     write_selection(select(population.identity, masks, settings.caps, duplicates), Path("data/selection"))
-
-
-if __name__ == "__main__":
-    main()

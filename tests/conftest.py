@@ -22,7 +22,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def finished_study(tmp_path_factory):
-    study = new_study(tmp_path_factory.mktemp("finished") / "study")
+    study = new_study(tmp_path_factory.mktemp("finished") / "study", further_studies=False)
     study.set("conf/source/demo.yaml", world=SMALL_WORLD)
     study.set("params.yaml", profile="smoke")
     study.repro()

@@ -75,6 +75,10 @@ class Study:
         return {path.parent.name: path.stat().st_mtime_ns for path in self.root.glob(".controlarm/fits/*/map.npz")}
 
 
-def new_study(root):
+def new_study(root, further_studies=True):
     Study(root.parent).run("controlarm", "init", root)
-    return Study(root)
+    study = Study(root)
+    if further_studies:
+        (root / ".dvcignore").write_text(re.sub(r"(?m)^/studies/.*\n", "", (root / ".dvcignore").read_text()))
+        study.commit()
+    return study

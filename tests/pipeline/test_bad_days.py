@@ -11,7 +11,8 @@ from tests.study import Study
 pytestmark = pytest.mark.slow
 
 PROFILE = "conf/profile/smoke.yaml"
-FIT = "python", "-m", "stages.fit", "demo", "smoke", "--attempt", "0"
+STAGE = "python", "-m", "stages"
+FIT = *STAGE, "fit", "demo", "smoke", "--attempt", "0"
 
 
 def refusal(study, *command, **environment):
@@ -38,13 +39,13 @@ def test_impossible_and_misspelt_settings(study):
 @pytest.mark.parametrize(
     ("path", "command"),
     [
-        ("data/raw/image_data.json.zip", ("python", "-m", "stages.identity", "demo")),
-        ("data/identity.parquet", ("python", "-m", "stages.masks", "original")),
-        ("data/masks/original.json", ("python", "-m", "stages.select", "smoke")),
-        ("data/duplicates/pairs.parquet", ("python", "-m", "stages.select", "smoke")),
+        ("data/raw/image_data.json.zip", (*STAGE, "identity", "demo")),
+        ("data/identity.parquet", (*STAGE, "masks", "original")),
+        ("data/masks/original.json", (*STAGE, "select", "smoke")),
+        ("data/duplicates/pairs.parquet", (*STAGE, "select", "smoke")),
         ("data/selection/rows.npz", FIT),
         ("data/embeddings/train_y/rows.npy", FIT),
-        ("data/fits/index.json", ("python", "-m", "stages.analyse")),
+        ("data/fits/index.json", (*STAGE, "analyse")),
         ("dvc.lock", ("controlarm", "verify")),
     ],
 )
@@ -58,6 +59,7 @@ def test_a_truncated_or_empty_file_is_named(study, path, command):
 
 @pytest.mark.parametrize(("folder", "key"), [("", "source"), ("", "profile"), ("studies/pretraining", "corpus")])
 def test_a_misspelt_name_lists_the_right_ones(study, folder, key):
+    study.edit(".dvcignore", "/studies/pretraining/dvc.yaml", "")
     study.set(f"./{folder}/params.yaml", **{key: "nope"})
     assert f"there is no {key} named 'nope'" in study.run("dvc", "repro", ok=False, folder=folder)
 
@@ -80,5 +82,5 @@ def test_no_network(study):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         mirror = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        line = refusal(study, "python", "-m", "stages.archives", "published", CONTROLARM_MIRROR=mirror)
+        line = refusal(study, *STAGE, "archives", "published", CONTROLARM_MIRROR=mirror)
     assert "could not download caption_datasets.zip from 127.0.0.1" in line

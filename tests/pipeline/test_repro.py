@@ -41,7 +41,7 @@ def test_a_change_reruns_what_uses_it_and_no_more(study):
 
 
 def test_the_published_masks_need_no_embeddings(tmp_path, real_data):
-    study = new_study(tmp_path / "study")
+    study = new_study(tmp_path / "study", further_studies=False)
     study.run("controlarm", "source", "add", "ids", real_data / "coco-identity")
     assert str(real_data) not in (study.root / "conf/source/ids.yaml").read_text()
     study.set("params.yaml", source="ids")
@@ -53,11 +53,11 @@ def test_the_published_masks_need_no_embeddings(tmp_path, real_data):
     study.repro("select")
     strata = study.json("data/selection/selection.json")["strata"]
     assert [stratum["population"] for stratum in strata.values()] == [37169, 40504, 3335]
-    assert "no train_x embeddings" in study.run("dvc", "repro", "embeddings@train_x", ok=False)
+    assert "no train_x embeddings" in study.run("dvc", "repro", "embeddings", ok=False)
 
 
 def test_the_pilot_runs_on_real_embeddings(tmp_path, real_data):
-    study = new_study(tmp_path / "study")
+    study = new_study(tmp_path / "study", further_studies=False)
     study.run("controlarm", "source", "add", "sample", real_data / "coco-sample")
     study.set("params.yaml", source="sample")
     study.repro()

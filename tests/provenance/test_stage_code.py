@@ -1,5 +1,7 @@
 """Each stage's list of code is what DVC, the keys of stored fits and the lock all rely on."""
 
+import re
+
 import pytest
 import yaml
 
@@ -21,7 +23,7 @@ def test_every_stage_depends_on_the_list_of_the_module_that_it_runs(path):
     assert "data/code" in stages.pop("code")["outs"]
     for stage in stages.values():
         stage = stage.get("do", stage)
-        module = stage["cmd"].split()[2].rpartition(".")[2]
+        module = re.search(r"stages (?:\w+\.)?(\w+)", stage["cmd"])[1]
         assert f"data/code/{module}.json" in stage["deps"]
 
 

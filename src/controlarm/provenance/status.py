@@ -27,5 +27,5 @@ def failure_voids_summary(stage: str) -> Iterator[None]:
         yield
     except BaseException as error:
         if not isinstance(error, SystemExit) or error.code:
-            void_summary(stage, "failed")
+            void_summary(stage, "crashed")
         raise

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.study_files import install_files
+from controlarm.cli.study_files import install_files, set_further_studies_aside
 from controlarm.errors import UserError
 from controlarm.provenance.git import author, git
 
@@ -16,6 +16,8 @@ def command(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init")
     install_files(folder)
+    set_further_studies_aside(folder)
     git(folder, "add", "--all")
     git(folder, "commit", "--message", "Start a controlarm study", **author(folder))
     click.echo(f"Made a study in {folder}. Change to it and run `dvc repro`.")
+    click.echo("To use one of the further studies in studies/, first delete its line from .dvcignore.")
