@@ -9,7 +9,8 @@ from pathlib import Path
 interrupts: list[int] = []
 usual_handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
 
-sys.path[0] = str(Path(__file__).resolve().parents[1])
+if not __package__:  # run by its path
+    sys.path[0] = str(Path(__file__).resolve().parents[1])
 import stages  # noqa: E402, F401
 from controlarm.cli.command import PlainErrors  # noqa: E402
 from controlarm.provenance.status import failure_voids_summary  # noqa: E402

@@ -21,5 +21,3 @@ def main(source: str, profile: str, attempt: int) -> None:
     registration_of(schedule, Path())
     outcomes, failures = run_schedule(schedule, Path("data"), load_source(source), profile, attempt)
     record_run(Path(), outcomes, failures, attempt)
-    for failure in failures:
-        click.echo(f"{failure['name']} failed: {failure['error']}", err=True)

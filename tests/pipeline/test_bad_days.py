@@ -64,6 +64,21 @@ def test_a_misspelt_name_lists_the_right_ones(study, folder, key):
     assert f"there is no {key} named 'nope'" in study.run("dvc", "repro", ok=False, folder=folder)
 
 
+def test_ctrl_c_during_an_import_ends_quietly_and_leaves_no_summary_that_says_ok(study):
+    library = "import signal\ntry: signal.raise_signal(signal.SIGINT)\nexcept BaseException: raise ImportError\n"
+    study.edit("src/controlarm/masks/arms.py", "\n\n", f"\n\n{library}")
+    # A background job, as the tests may be, ignores Ctrl-C and hands that on.
+    start = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); runpy.run_module('stages')"
+    assert study.run("python", "-c", start, "masks", "original", ok=False).split() == ["Aborted!"]
+    assert study.json("metrics/summary.json") == {"status": "crashed", "stage": "masks"}
+
+
+def test_embeddings_that_changed_since_their_stage_are_not_fitted(study):
+    rows = study.root / "data/embeddings/train_y/rows.npy"
+    rows.write_bytes(rows.read_bytes()[:-4] + bytes(4))
+    assert "rows.npy does not have its recorded SHA-256" in refusal(study, *FIT)
+
+
 def test_a_truncated_cache_is_not_pinned(study, tmp_path):
     folder = shutil.copytree(study.root / "data/raw", tmp_path / "folder")
     (folder / CACHES["train_y"]).parent.mkdir(parents=True)

@@ -1,13 +1,15 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
 from controlarm.provenance.atomic import write_text
-from controlarm.provenance.status import SUMMARY, failure_voids_summary
+from controlarm.provenance.status import failure_voids_summary
 
+SUMMARY = Path("metrics/summary.json")
 OK, FAILED_FITS = {"status": "ok", "chrf": 1}, {"status": "failed", "fits_failed": 2}
-VOID = {"status": "failed", "stage": "train"}
+VOID = {"status": "crashed", "stage": "train"}
 
 
 @pytest.mark.parametrize(

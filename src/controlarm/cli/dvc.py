@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-# An experiment checks out every study, and DVC warns of each output of those that have not run: about a hundred lines.
+# Before an experiment, DVC warns of each output that has not been made yet: dozens of lines in a new study.
 START = """
 import logging, sys
 from dvc.cli import main

@@ -1,17 +1,20 @@
-"""Stored JSON records and array bundles: byte-stable, and versioned where they outlive a run."""
+"""Stored JSON records and array bundles: byte-stable, and versioned where they outlive a run.
+
+NumPy is imported on demand, since many stages and commands need only JSON.
+"""
 
 import io
 import json
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from typing import TYPE_CHECKING, Any
 
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import atomic_path, write_bytes
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
 
 
 class DamagedError(UserError):
@@ -44,19 +47,25 @@ def read_record(path: Path, version: int) -> dict[str, Any]:
     return dict(record)
 
 
-def write_npy(path: Path, array: ArrayLike) -> None:
+def write_npy(path: Path, array: "ArrayLike") -> None:
+    import numpy as np
+
     with atomic_path(path) as scratch:
         np.save(scratch, array)
 
 
-def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
+def npz_bytes(arrays: Mapping[str, "ArrayLike"]) -> bytes:
+    import numpy as np
+
     buffer = io.BytesIO()
     named: dict[str, Any] = dict(arrays)
     np.savez(buffer, allow_pickle=False, **named)
     return buffer.getvalue()
 
 
-def read_npz(path: Path) -> dict[str, NDArray[Any]]:
+def read_npz(path: Path) -> dict[str, "NDArray[Any]"]:
+    import numpy as np
+
     try:
         with np.load(path, allow_pickle=False) as bundle:
             return dict(bundle)

@@ -5,6 +5,7 @@ So the stage's command holds a number from a file, and the stage raises that num
 
 import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ def record_run(study: Path, outcomes: Sequence[str], failures: Failures, attempt
     """Write which outcomes are now visible, and after a failure make the next `dvc repro` run the fit stage again."""
     header = {"format_version": FORMAT_VERSION, **failed_attempt(failures, attempt)}
     write_json(study / SCHEDULE, header | {"outcomes": outcomes, "failures": failures})
+    for failure in failures:
+        print(f"{failure['name']} failed: {failure['error']}", file=sys.stderr)
     if failures:
         path = study / "conf/attempt.yaml"
         write_text(path, re.sub(r"(?m)^attempt:.*$", f"attempt: {attempt + 1}", path.read_text("utf-8")))
