@@ -39,11 +39,14 @@ stages:
   train:
     desc: Learn, train or read every system. Finished runs are reused.
     cmd: python ../../stages rewrites.train "${source}" "${experiment}" "${budget}"
-    deps: [data/code/train.json, data/split, data/split_audit.json]
+    deps:
+      - data/code/train.json
+      - data/split
+      - data/split_audit.json
+      - conf/systems.yaml
+      - conf/experiment/${experiment}.yaml
+      - conf/budget/${budget}.yaml
     params:
-      - conf/systems.yaml:
-      - conf/experiment/${experiment}.yaml:
-      - conf/budget/${budget}.yaml:
       - conf/attached.yaml: [system]
       - conf/protocol.yaml: [validation.most_characters]
     outs:
@@ -113,7 +116,7 @@ stages:
   sample:
     desc: Draw the texts that people rate, and the errors that they label.
     cmd: python ../../stages rewrites.sample
-    deps: [data/code/sample.json, data/corpus, data/split, data/scores, data/plan.json]
+    deps: [data/code/sample.json, data/corpus, data/split, data/systems, data/scores, data/plan.json]
     params:
       - conf/protocol.yaml: [review]
     outs:
@@ -132,7 +135,15 @@ stages:
   report:
     desc: Draw the report, and write its tables.
     cmd: python ../../stages rewrites.report
-    deps: [data/code/report.json, data/corpus, data/split, data/split_audit.json, data/systems, data/plan.json, data/findings]
+    deps:
+      - data/code/report.json
+      - data/corpus
+      - data/split
+      - data/split_audit.json
+      - data/systems
+      - data/manifests
+      - data/plan.json
+      - data/findings
     outs:
       - metrics/tables:
           cache: false

@@ -14,7 +14,7 @@ from controlarm.rewrites.metrics.distance import bootstrap_distances, feature_di
 from controlarm.rewrites.metrics.factual import factual_scores, numbers_in
 from controlarm.rewrites.metrics.names import FEATURES
 from controlarm.rewrites.metrics.score import score_pairs
-from controlarm.rewrites.metrics.style import count_syllables, flesch, mtld, style_features
+from controlarm.rewrites.metrics.style import flesch, style_features, syllables_of
 from controlarm.rewrites.metrics.verbatim import chrf, verbatim_scores
 from controlarm.stats.bootstrap import cluster_weights
 from tests.rewrites.pairs import STUDY
@@ -94,7 +94,7 @@ def test_the_mtld_of_lexicalrichness():
     mccarthy and jarvis"""
     features = style_features([words]).row(0, named=True)
     assert (features["type_token_ratio"], features["mtld"]) == pytest.approx((39 / 57, 46.79226361031519))
-    assert mtld(list("abcde")) == 5
+    assert style_features(["a b c d e"])["mtld"][0] == 5
 
 
 def test_flesch_reading_ease():
@@ -106,7 +106,8 @@ def test_flesch_reading_ease():
         "This sentence, taken as a reading passage unto itself, is used to prove a point.",
     ]
     assert style_features(texts)["flesch_reading_ease"].to_list() == pytest.approx([116.145, flesch(15, 1, 21)])
-    assert [count_syllables(word) for word in ("the", "table", "wanted", "boxes", "makes")] == [1, 2, 2, 2, 1]
+    words = pl.lit(pl.Series(["the", "table", "wanted", "boxes", "makes", "42"]))
+    assert pl.select(syllables_of(words)).to_series().to_list() == [1, 2, 2, 2, 1, 1]
 
 
 def test_the_features_of_a_passage_counted_by_hand():
@@ -120,6 +121,12 @@ def test_the_features_of_a_passage_counted_by_hand():
     assert (features["digit_rate"], features["long_word_rate"]) == pytest.approx((400 / 17, 400 / 17))
 
 
+def test_a_texts_features_owe_nothing_to_its_neighbours():
+    texts = ["It is", "moved. So it was", "", "Used, used and used.", "[[CIT1]]", "It is"]
+    assert style_features(texts).rows() == [style_features([text]).row(0) for text in texts]
+    assert style_features([]).shape == (0, 21)
+
+
 def test_differences_are_the_outputs_less_the_originals():
     found = score_pairs(["It is not so. It never was."], ["It may be so."])
     assert found.select(pl.col("^.*_difference$")).row(0) == (2, -1, 1)
@@ -129,7 +136,13 @@ def test_the_distance_is_close_to_wassersteins_and_no_constant_feature_dominates
     first, second = np.random.default_rng(0).uniform([[0], [1]], [[1], [3]], size=(2, 2000))
     found = feature_distances(first[:, None], second[:, None], np.array([2.0]))
     assert found[0] == pytest.approx(wasserstein_distance(first, second) / 2, abs=1e-3)
-    assert spread(np.array([[0, 10, -1.0], [0, 10, 1]])) == pytest.approx([1e-6, 0.5, 1])
+    assert spread(np.array([[0, 10, -1.0], [0, 10, 1]])) == pytest.approx([1, 0.5, 1])
+
+
+def test_one_output_with_a_feature_that_no_original_has_hardly_moves_the_distance():
+    originals = np.zeros((100, 1))
+    outputs = np.vstack([originals[1:], [[4]]])
+    assert 0 < feature_distances(outputs, originals, spread(originals))[0] < 0.05
 
 
 @pytest.mark.parametrize("items", [2, 40, 3000])

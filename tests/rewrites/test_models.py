@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 
 from controlarm.errors import UserError
 from controlarm.jobs.job import Context
+from controlarm.rewrites import layout
 from controlarm.rewrites.analysis.calibration import correlation
 from controlarm.rewrites.models import decoding, jobs, scratch
 from controlarm.rewrites.models.architecture import Architecture
@@ -18,7 +19,8 @@ from controlarm.rewrites.models.losses import adversary_loss, contrastive_loss, 
 from controlarm.rewrites.models.network import Network
 from controlarm.rewrites.models.task import Task
 from controlarm.rewrites.systems.canaries import make_canaries
-from controlarm.rewrites.systems.outputs import INPUTS
+from controlarm.rewrites.systems.outputs import INPUTS, outputs_of
+from controlarm.rewrites.systems.runs import Run
 from controlarm.rewrites.systems.settings import System, load_experiment
 from controlarm.rewrites.systems.trained import training_pairs
 from controlarm.settings import parse_settings
@@ -54,7 +56,7 @@ def reconstructed(module, files, folder, pairs):
     for name, content in files.items():
         (folder / name).write_bytes(content)
     configuration = json.loads(files["record.json"])["configuration"]
-    return module.reconstruct(folder, configuration, pairs.select(INPUTS), torch.device("cpu"))
+    return module.reconstruct(folder, configuration, pairs.select(INPUTS), "cpu")
 
 
 def small_network(**parts):
@@ -185,6 +187,16 @@ def test_nothing_beyond_train_and_val_reaches_a_model(demo_split, tmp_path):
     assert "original" not in INPUTS and len(reconstructed(scratch, first, tmp_path, demo_split.pairs("test")[:2])) == 2
 
 
+def test_a_model_decodes_the_same_inputs_once(demo_split, tmp_path, monkeypatch):
+    calls, pairs = [], demo_split.pairs("val")
+    monkeypatch.setattr(layout, "site_store", lambda: tmp_path)
+    monkeypatch.setattr(scratch, "reconstruct", lambda *given: calls.append(given) or [("é", -0.1)] * given[2].height)
+    run = Run("it", "trained", "", "weights", record={"configuration": {}})
+    assert outputs_of([run], pairs).equals(outputs_of([run], pairs)) and len(calls) == 1
+    outputs_of([replace(run, sha256="others")], pairs), outputs_of([run], pairs.with_columns(rewrite=pl.lit("new")))
+    assert len(calls) == 3
+
+
 def test_the_tokeniser_knows_train_alone_and_keeps_placeholders_whole(demo_split, tmp_path):
     task = task_of(demo_split, tmp_path, model="M1")
     course = scratch.course_from_scratch(task)
@@ -270,7 +282,7 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
     short = pairs.with_columns(
         rewrite=pl.Series(["The house is old.", "We have found a very small dog in the garden."])
     )
-    found = pretrained.reconstruct(tmp_path, configuration, short, torch.device("cpu"))
+    found = pretrained.reconstruct(tmp_path, configuration, short, "cpu")
     tokeniser, model = (
         kind.from_pretrained(settings.name) for kind in (transformers.AutoTokenizer, transformers.AutoModelForSeq2SeqLM)
     )
@@ -280,7 +292,7 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
         assert output == tokeniser.decode(tokens[0], skip_special_tokens=True)
         assert mean == pytest.approx(-model(**inputs, labels=tokens[:, 1:]).loss.item(), abs=1e-3)
     with pytest.raises(UserError, match="have changed"):
-        pretrained.reconstruct(tmp_path, configuration | {"pretrained_sha256": "other"}, short, torch.device("cpu"))
+        pretrained.reconstruct(tmp_path, configuration | {"pretrained_sha256": "other"}, short, "cpu")
 
     task = replace(task, training=task.training[:1], validation=task.validation[:1], checkpoints=None)
     assert json.loads(run_gate(Context({}, "cpu"), task)["gate.json"])["steps"] > 0

@@ -94,6 +94,10 @@ def test_an_overtrained_model_is_caught_and_a_changed_analysis_retrains_nothing(
     rewrites.set("conf/protocol.yaml", analysis={"era_years": 10})
     assert rewrites.repro("plan") == {"plan"}
 
+    rewrites.set("conf/systems.yaml", canaries={"repeats": 1_001})
+    assert "canaries.repeats" in rewrites.run("dvc", "repro", ok=False)
+    assert rewrites.json("metrics/summary.json") == {"status": "crashed", "stage": "train"}
+
 
 def test_a_trained_model_beats_b0_on_the_demo(rewrites):
     rewrites.set("params.yaml", experiment="trial")

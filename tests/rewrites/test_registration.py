@@ -1,21 +1,26 @@
-"""The lock's guards, with the stages called in this process."""
+"""The lock's guards and the stages' dependencies, with the stages called in this process."""
 
 import importlib
 import shutil
+import string
 from pathlib import Path
 
 import polars as pl
 import pytest
+import yaml
 
 from controlarm.errors import UserError
 from controlarm.registry.lock import amend, lock
 from controlarm.report.rewrites import _with_evidence
-from controlarm.rewrites import layout
+from controlarm.rewrites import layout, seen
 from controlarm.rewrites.add import add_files
-from controlarm.rewrites.export import export
+from controlarm.rewrites.export import SEALED, export
+from controlarm.rewrites.params import load_params
 from controlarm.rewrites.register import current_plan, outcomes_seen
 from controlarm.rewrites.registration import load_standing
 from controlarm.rewrites.review.answers import SCALES
+from controlarm.rewrites.splits.split import load_split
+from controlarm.tables.stored import write_stored_table
 from tests.rewrites.pairs import pairs_of
 from tests.study import Study, new_study
 
@@ -69,19 +74,41 @@ def test_the_demos_lock_opens_no_other_source(rewrites):
         register(amend)
 
 
-def test_a_clone_cannot_lock_what_was_scored(rewrites):
+def as_a_clone_that_deleted_the_records(rewrites):
+    rewrites.commit()
+    for folder in layout.site_store() / layout.SEEN, layout.SEEN, layout.REGISTRATION:
+        shutil.rmtree(folder)
+    rewrites.commit()
+
+
+def test_a_clone_cannot_lock_a_plan_with_even_a_few_scored_originals(rewrites, monkeypatch):
+    monkeypatch.setattr(seen, "OUTCOME_IDS", 1)
     register(lock)
     confirm()
-    rewrites.commit()
-    shutil.rmtree("../../.controlarm/rewrites/seen")
-    shutil.rmtree("registration")
+    earlier = load_split().confirmatory
+    as_a_clone_that_deleted_the_records(rewrites)
+    rewrites.set("conf/protocol.yaml", split={"seed": 1})
+    develop("mine")
     assert confirm().standing == "development"
+    assert seen.outcome_ids(load_split().confirmatory)[0] not in seen.original_ids(earlier)
     with pytest.raises(UserError, match="already exist"):
         register(lock)
 
 
+def test_the_quarantine_sheet_shows_no_sealed_original(rewrites, tmp_path):
+    split = load_split()
+    faulty = pl.concat([split.pairs("test")[:1], split.pairs("train")[:1]]).with_columns(reason=pl.lit("faulty"))
+    write_stored_table(faulty, layout.QUARANTINE)
+    export("quarantine", tmp_path / "before")
+    register(lock)
+    export("quarantine", tmp_path / "after")
+    before, after = (pl.read_csv(tmp_path / name / "quarantine.csv")["original"] for name in ("before", "after"))
+    assert before.to_list() == [SEALED, faulty["original"][1]] and after.equals(faulty["original"])
+
+
 def test_an_outside_system_may_not_have_been_handed_the_test_originals(rewrites, tmp_path):
     export("inputs", tmp_path / "early")
+    as_a_clone_that_deleted_the_records(rewrites)
     rewrites.set("conf/protocol.yaml", split={"seed": 1})
     develop("mine")
     add_copy(tmp_path / "late", "copy")
@@ -89,7 +116,8 @@ def test_an_outside_system_may_not_have_been_handed_the_test_originals(rewrites,
     with pytest.raises(UserError, match="exported for training under an earlier split") as refusal:
         register(lock)
     rewrites.set("conf/source/mine.yaml", retrained={"copy": str(refusal.value).split('"')[1]})
-    assert any("exported for training" in sentence for sentence in register(lock).lock["outcomes_seen"])
+    stated = " ".join(register(lock).lock["outcomes_seen"])
+    assert "exported for training" in stated and "scored as val" in stated
 
 
 def test_a_system_added_after_scoring_is_exploratory_alone(rewrites, tmp_path):
@@ -110,6 +138,39 @@ def test_a_system_added_after_scoring_is_exploratory_alone(rewrites, tmp_path):
         "exploratory",
         "exploratory",
     ]
+
+
+def test_no_stage_reads_an_output_that_it_does_not_depend_on(rewrites, tmp_path):
+    """Each stage must give the same bytes with every other output taken away."""
+    rewrites.set("params.yaml", experiment="trial")
+    rewrites.set("conf/experiment/trial.yaml", budget={"recipe": {"steps": 1, "warmup_steps": 0}})
+    rewrites.set("conf/protocol.yaml", analysis={"replicates": 400, "development_replicates": 100})
+    text = string.Template(Path("dvc.yaml").read_text()).substitute(load_params().model_dump())
+    pipeline, upstream = yaml.safe_load(text)["stages"], {}
+    del pipeline["code"]
+    for name, stage in pipeline.items():
+        command = stage["cmd"].partition("rewrites.")[2].replace('"', "")
+        outputs = [Path(*([out] if isinstance(out, str) else out)) for out in stage["outs"] + stage.get("metrics", [])]
+        direct = [path for path in upstream if any(path.is_relative_to(dependency) for dependency in stage["deps"])]
+        allowed = set(direct).union(*(upstream[path] for path in direct))
+        if name == "plan":
+            register(lock)
+        stages(command)
+        expected = contents(outputs)
+        hidden = {path: path.rename(tmp_path / str(at)) for at, path in enumerate(upstream.keys() - allowed)}
+        if hidden:
+            for file in expected:
+                file.unlink()
+            stages(command)
+            assert contents(outputs) == expected, name
+        for path, place in hidden.items():
+            place.rename(path)
+        upstream |= dict.fromkeys(outputs, allowed)
+    assert Path("metrics/tables/compute.csv") in expected
+
+
+def contents(outputs):
+    return {file: file.read_bytes() for output in outputs for file in (output, *output.rglob("*")) if file.is_file()}
 
 
 def test_a_sheet_is_checked_before_its_sample_exists(rewrites, tmp_path):

@@ -2,17 +2,18 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
+from controlarm.rewrites.systems.learning import align_pairs, learn_phrases
 from controlarm.rewrites.systems.outside import outputs_for, read_outputs
-from controlarm.rewrites.systems.phrases import apply_phrases, learn_phrases
+from controlarm.rewrites.systems.phrases import apply_phrases
 from controlarm.rewrites.systems.settings import PhraseSettings
 from tests.rewrites.pairs import pairs_of
 
 SETTINGS = PhraseSettings(longest=4, least_documents=3, least_precision=0.5)
 
 
-def learned(*pairs, document=None):
+def learned(*pairs, document=None, chosen=None):
     rows = [{"document": document or str(at), "rewrite": new, "original": old} for at, (new, old) in enumerate(pairs)]
-    return learn_phrases(pl.DataFrame(rows), SETTINGS)
+    return learn_phrases(align_pairs(pl.DataFrame(rows), 4), pl.Series(chosen or [True] * len(rows)), SETTINGS)
 
 
 def test_substitutions_and_deletions_are_learned_and_keep_the_capitals():
@@ -25,10 +26,21 @@ def test_substitutions_and_deletions_are_learned_and_keep_the_capitals():
     assert apply_phrases(texts, rules) == ["Cats use 5 [[CIT1]].\nBefore that, no.", "Notably,"]
 
 
+def test_pairs_without_a_change_give_no_rule():
+    assert learned(("a sea", "a sea")) == learned(("a sea", "a big sea")) == {}
+
+
 def test_a_rule_needs_several_documents_and_a_majority():
     changed, kept = ("a vast sea", "a big sea"), ("a vast sky", "a vast sky")
     assert learned(*[changed] * 9, document="one") == learned(*[changed, kept] * 3) == {}
     assert learned(*[changed] * 3, kept) == {"vast": "big"}
+
+
+def test_only_the_chosen_pairs_count_and_no_phrase_spans_two_rewrites():
+    changed, kept = ("a very vast sea", "a big sea"), ("a very vast sky", "a very vast sky")
+    assert learned(*[changed, kept] * 3, chosen=[True, False] * 3) == {"very vast": "big"}
+    assert learned(*[changed, kept] * 3, chosen=[False, True] * 3) == {}
+    assert learned(*[changed] * 3, *[("vast and very", "vast and very")] * 9) == {"very vast": "big"}
 
 
 def test_outside_outputs_are_put_in_placeholder_form_and_none_may_be_missing(tmp_path):

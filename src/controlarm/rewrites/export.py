@@ -13,6 +13,7 @@ from controlarm.rewrites import layout
 from controlarm.rewrites.corpus.placeholders import restore
 from controlarm.rewrites.frames import read_frame, read_tables
 from controlarm.rewrites.protocol import load_protocol
+from controlarm.rewrites.registration import source_registration
 from controlarm.rewrites.review.design import FLAGS, PILOT, SCALES
 from controlarm.rewrites.seen import EXPORTED, note_originals
 from controlarm.rewrites.splits.sets import CONFIRMATORY_SETS, TRAIN, VAL
@@ -20,6 +21,7 @@ from controlarm.rewrites.splits.split import load_split
 from controlarm.rewrites.systems.outputs import INPUTS
 from controlarm.tables.write import csv_bytes
 
+SEALED = "(sealed until the lock)"
 RATING_GUIDE = """\
 Each row has a reference and a text. Rate the text from 1 (not at all) to 5 (fully).
 
@@ -33,25 +35,26 @@ Work alone and in order, and leave the codes as they are. Save the sheet as CSV 
 """
 
 
-def export(what: str, folder: Path) -> list[str]:
-    """Write the files, and return their names. No file that differs is overwritten: it may have been filled in."""
+def export(what: str, folder: Path) -> str:
+    """Returns a sentence for the user. No file that differs is overwritten: it may have been filled in."""
     check_place(folder, project_root())
-    files = {"inputs": _inputs, "pilot": _pilot, "ratings": _ratings, "errors": _errors, "quarantine": _quarantine}[
-        what
-    ]()
+    makers = {"inputs": _inputs, "pilot": _pilot, "ratings": _ratings, "errors": _errors, "quarantine": _quarantine}
+    files, advice = makers[what](), ""
     for name, content in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise UserError(f"{folder / name} exists and differs; move it, or name another folder")
     keep_out_of_git(folder, project_root())
+    if what == "inputs":
+        note_originals(EXPORTED, load_split().pairs(TRAIN, VAL))
+        advice = f" Commit {layout.STUDY / layout.SEEN}, whose hashes tell other clones which originals have left."
     for name, content in files.items():
         write_bytes(folder / name, content)
-    return list(files)
+    return f"Wrote {', '.join(files)} in {folder}.{advice}"
 
 
 def _inputs() -> dict[str, bytes]:
     """Originals come with train and val alone. JSON Lines, since a sheet's guard against formulas alters texts."""
     split = load_split()
-    note_originals(EXPORTED, split.pairs(TRAIN, VAL))
     return {
         "inputs.jsonl": split.pairs(VAL, *CONFIRMATORY_SETS).select(INPUTS).write_ndjson().encode(),
         "training.jsonl": split.pairs(TRAIN, VAL).select(*INPUTS, "original").write_ndjson().encode(),
@@ -88,7 +91,13 @@ def _errors() -> dict[str, bytes]:
 
 
 def _quarantine() -> dict[str, bytes]:
+    """A quarantined pair often shares its original with valid ones, so those of sealed documents show no text."""
     pairs = read_frame(layout.QUARANTINE)
+    if layout.SETS.exists() and not source_registration():
+        sealed = pl.col("document").is_in(load_split().confirmatory["document"].implode())
+        pairs = pairs.with_columns(
+            pl.when(sealed).then(pl.lit(SEALED)).otherwise(name).alias(name) for name in ("original", "rewrite")
+        )
     texts = {
         name: pl.Series(
             [restore(text, json.loads(spans)) for text, spans in pairs.select(name, "spans").rows()], dtype=pl.String

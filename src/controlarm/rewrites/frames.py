@@ -12,10 +12,6 @@ from controlarm.tables.stored import read_stored_table, write_stored_table
 Tables = dict[str, pl.DataFrame]
 
 
-def write_frame(frame: pl.DataFrame, path: Path) -> None:
-    write_stored_table(frame, path)
-
-
 def read_frame(path: Path) -> pl.DataFrame:
     return read_stored_table(made(path))
 
@@ -25,7 +21,7 @@ def write_tables(tables: Mapping[str, pl.DataFrame], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         if table.height:
-            write_frame(table, folder / f"{name}.parquet")
+            write_stored_table(table, folder / f"{name}.parquet")
 
 
 def read_tables(folder: Path) -> Tables:

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from controlarm.errors import UserError
+from controlarm.provenance.site import project_root, site_folder
 
+STUDY = Path("studies/rewrites")
 DATA = Path("data")
 PAIRS = DATA / "corpus/pairs.parquet"
 QUARANTINE = DATA / "corpus/quarantine.parquet"
@@ -16,14 +18,23 @@ PLAN = DATA / "plan.json"
 FINDINGS = DATA / "findings"
 SAMPLES = DATA / "samples"
 SCORED = Path("metrics/schedule.json")  # where the registry looks for scored outcomes in git's history
-SUMMARY = Path("metrics/summary.json")
 REGISTRATION = Path("registration")
+SEEN = Path("seen")
 
 DEVELOPMENT, CONFIRMATORY = PHASES = "development", "confirmatory"
 
 
 def scores_file(phase: str) -> Path:
     return DATA / f"scores/{phase}.parquet"
+
+
+def site_store() -> Path:
+    return site_folder(project_root()) / STUDY.name
+
+
+def lasting_study() -> Path:
+    """The study's own folder, also where DVC runs an experiment in a copy of it."""
+    return site_folder(project_root()).parent / STUDY
 
 
 def made(path: Path) -> Path:

@@ -8,7 +8,8 @@ from pydantic import Field
 from controlarm.errors import UserError
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.places import Place, require_unchanged
-from controlarm.provenance.site import keep_out_of_git, project_root, site_folder
+from controlarm.provenance.site import keep_out_of_git, project_root
+from controlarm.rewrites.layout import site_store
 from controlarm.settings import Settings
 
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
@@ -17,10 +18,6 @@ TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 class Pin(Settings):
     file: str
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
-
-
-def site_store() -> Path:
-    return site_folder(project_root()) / "rewrites"
 
 
 def files_of(path: Path, suffixes: Collection[str] = TABLES) -> list[Path]:

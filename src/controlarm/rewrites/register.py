@@ -9,7 +9,7 @@ from controlarm.registry.plan import Plan, Seen
 from controlarm.rewrites import layout
 from controlarm.rewrites.frames import read_frame
 from controlarm.rewrites.registration import UNEXPOSED, plan_of
-from controlarm.rewrites.seen import EXPORTED, noted_originals, original_ids
+from controlarm.rewrites.seen import EXPORTED, noted_originals, original_ids, outcome_ids
 from controlarm.rewrites.splits.split import load_split
 from controlarm.rewrites.systems.outside import outputs_for
 from controlarm.rewrites.systems.runs import load_runs
@@ -26,7 +26,8 @@ def current_plan(folder: Path) -> Plan:
             f"{folder / layout.REGISTRATION} holds the lock of the source {locked}; "
             f"to register {source}, move its records elsewhere and run `controlarm lock`"
         )
-    exposed, split_id = _among(EXPORTED, original_ids(confirmatory)), plan.fields["data"]["sha256"][:12]
+    exposed = len(noted_originals(EXPORTED).intersection(original_ids(confirmatory)))
+    split_id = plan.fields["data"]["sha256"][:12]
     for run in load_runs(folder):
         if run.kind == "outside":
             outputs_for(run.system, read_frame(folder / run.folder / "outputs.parquet"), confirmatory)
@@ -40,17 +41,15 @@ def current_plan(folder: Path) -> Plan:
 
 
 def outcomes_seen(folder: Path) -> list[Seen]:
-    """This site's scorings, and those that git knows."""
-    scored = noted_originals(layout.CONFIRMATORY)
-    seen = with_recorded_runs(
-        folder, [Seen(f"{len(ids):,} confirmatory originals, scored on {date}", ids) for date, ids in scored]
-    )
-    confirmatory = original_ids(load_split(folder).confirmatory)
+    """One confirmatory original that was scored before is enough for the plan's results to count as seen."""
+    pairs, seen = load_split(folder).confirmatory, []
+    confirmatory = set(original_ids(pairs))
+    if scored := noted_originals(layout.CONFIRMATORY):
+        again = len(scored & confirmatory)
+        outcomes = frozenset(scored.union(outcome_ids(pairs) if again else ()))
+        seen.append(Seen(f"{len(scored):,} originals scored as confirmatory, {again:,} of them in this plan", outcomes))
+    seen = with_recorded_runs(folder, seen)
     for use, words in (layout.DEVELOPMENT, "scored as val"), (EXPORTED, "exported for training"):
-        if moved := _among(use, confirmatory):
+        if moved := len(noted_originals(use) & confirmatory):
             seen.append(Seen(f"{moved:,} confirmatory originals were {words} under an earlier split", frozenset()))
     return [*seen, Seen("the scores of every system on val", frozenset())]
-
-
-def _among(use: str, ids: list[str]) -> int:
-    return len(frozenset[str]().union(*(noted for _, noted in noted_originals(use))).intersection(ids))

@@ -98,13 +98,15 @@ def plan_of(folder: Path) -> Plan:
     return Plan("rewrites", fields, frozenset(outcome_ids(split.confirmatory)), protocol.analysis.margin)
 
 
-def matching_registration(folder: Path = Path()) -> Registration | None:
-    """None until this source is locked. After that, a plan that has changed without an amendment is refused."""
-    place = folder / layout.REGISTRATION
-    registration = read_registration(place)
-    if not registration or registration.lock["plan"]["source"] != load_params(folder).source:
-        return None
-    return require_match(place, plan_of(folder))
+def source_registration(folder: Path = Path()) -> Registration | None:
+    """None until this source is locked."""
+    registration = read_registration(folder / layout.REGISTRATION)
+    return registration if registration and registration.lock["plan"]["source"] == load_params(folder).source else None
+
+
+def matching_registration() -> Registration | None:
+    """Once this source is locked, a plan that has changed without an amendment is refused."""
+    return source_registration() and require_match(layout.REGISTRATION, plan_of(Path()))
 
 
 def write_standing() -> None:

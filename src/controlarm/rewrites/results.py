@@ -6,11 +6,12 @@ import polars as pl
 
 from controlarm.rewrites import layout
 from controlarm.rewrites.frames import read_frame, stacked
+from controlarm.rewrites.metrics.names import METRICS
 from controlarm.rewrites.protocol import Analysis, load_protocol
 from controlarm.rewrites.registration import Standing, load_standing
 from controlarm.rewrites.splits.sets import CONFIRMATORY_SETS, TEST, TRAIN, VAL, VARIANT
 from controlarm.rewrites.splits.split import Split, load_split
-from controlarm.rewrites.systems.runs import Run, load_runs
+from controlarm.rewrites.systems.runs import B0, Run, load_runs
 from controlarm.stats.arrays import Floats
 from controlarm.stats.bootstrap import Bootstrap, clustered_bootstrap
 
@@ -22,6 +23,10 @@ class ScoredSet:
     name: str
     pairs: pl.DataFrame
     runs: dict[str, list[pl.DataFrame]]
+
+    @property
+    def metrics(self) -> list[str]:
+        return [metric for metric in METRICS if metric in self.runs[B0][0].columns]
 
     def mean(self, system: str, *columns: str) -> Floats:
         """By [pair, column], over the seeds."""

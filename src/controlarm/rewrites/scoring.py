@@ -4,13 +4,13 @@ import polars as pl
 
 from controlarm.provenance.formats import write_json
 from controlarm.rewrites import layout, seen
-from controlarm.rewrites.frames import write_frame
 from controlarm.rewrites.metrics.score import score_pairs
 from controlarm.rewrites.registration import chosen_encoder, matching_registration
 from controlarm.rewrites.splits.sets import VAL
 from controlarm.rewrites.splits.split import load_split
 from controlarm.rewrites.systems.outputs import outputs_of
 from controlarm.rewrites.systems.runs import load_runs
+from controlarm.tables.stored import write_stored_table
 
 
 def score_phase(phase: str) -> int:
@@ -27,7 +27,7 @@ def score_phase(phase: str) -> int:
         scores = score_pairs(outputs["output"].to_list(), pairs["original"].to_list() * len(runs), chosen_encoder())
         table = outputs.hstack(scores)
         seen.note_originals(phase, pairs)
-    write_frame(table, layout.scores_file(phase))
+    write_stored_table(table, layout.scores_file(phase))
     if phase == layout.CONFIRMATORY:
         write_json(layout.SCORED, {"format_version": seen.FORMAT_VERSION, "outcomes": seen.outcome_ids(pairs)}, None)
     return pairs.height

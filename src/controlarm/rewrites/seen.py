@@ -1,17 +1,23 @@
-"""Which originals this site has scored or exported, so that a later plan cannot pass them off as unseen."""
+"""Which originals have been scored or exported, so that no later plan, in any clone, can pass them off as unseen.
+
+A record holds hashes alone and is named by them, so two sites never conflict over one. It goes into seen/, for git,
+and into this site's store, which `git clean` spares.
+"""
 
 import hashlib
+import json
+from pathlib import Path
 
 import polars as pl
 
 from controlarm.provenance.formats import read_record, write_json
+from controlarm.provenance.git import git, read_committed
 from controlarm.provenance.hashes import sha256_json
-from controlarm.provenance.manifest import now
+from controlarm.rewrites import layout
 from controlarm.rewrites.corpus.placeholders import unnumbered
-from controlarm.rewrites.pins import site_store
 
 FORMAT_VERSION = 1
-COMMITTED_IDS = 200
+OUTCOME_IDS = 200
 EXPORTED = "exported"
 
 
@@ -21,19 +27,29 @@ def original_ids(pairs: pl.DataFrame) -> list[str]:
 
 
 def outcome_ids(pairs: pl.DataFrame) -> list[str]:
-    """The smallest hashes: a sample that is short enough to commit, and that two overlapping sets have in common."""
-    return original_ids(pairs)[:COMMITTED_IDS]
+    """The smallest hashes, which stand for all in a registration."""
+    return original_ids(pairs)[:OUTCOME_IDS]
 
 
 def note_originals(use: str, pairs: pl.DataFrame) -> None:
     """`use` is the phase that scored them, or EXPORTED."""
     ids = original_ids(pairs)
-    path = site_store() / "seen" / use / f"{sha256_json(ids)}.json"
-    if not path.exists():
-        write_json(path, {"format_version": FORMAT_VERSION, "date": now(), "originals": ids}, indent=None)
+    for folder in _folders():
+        write_json(folder / f"{use}-{sha256_json(ids)[:16]}.json", {"format_version": FORMAT_VERSION, "ids": ids}, None)
 
 
-def noted_originals(use: str) -> list[tuple[str, frozenset[str]]]:
-    """The date on which each set of originals was first so used, and their ids."""
-    records = (read_record(path, FORMAT_VERSION) for path in (site_store() / "seen" / use).glob("[!.]*.json"))
-    return sorted((record["date"], frozenset(record["originals"])) for record in records)
+def noted_originals(use: str) -> set[str]:
+    """From this site, and from every commit that git knows: deleting a record does not undo what was seen."""
+    pattern, study = f"{use}-*.json", layout.lasting_study()
+    paths = {path.name: path for folder in _folders() for path in folder.glob(pattern)}
+    records = {name: read_record(path, FORMAT_VERSION) for name, path in paths.items()}
+    log = "log", "--all", "--full-history", "--no-renames", "--diff-filter=A", "--name-only", "--format=%x00%H"
+    for entry in git(study, *log, "--", f"{layout.SEEN}/{pattern}").split("\0")[1:]:
+        commit, *added = entry.strip().splitlines()
+        for name in {Path(path.strip('"')).name for path in added if path} - records.keys():
+            records[name] = json.loads(read_committed(study, commit, f"{layout.SEEN}/{name}") or "{}")
+    return set().union(*(record.get("ids", ()) for record in records.values()))
+
+
+def _folders() -> list[Path]:
+    return [layout.site_store() / layout.SEEN, layout.lasting_study() / layout.SEEN]

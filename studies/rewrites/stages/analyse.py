@@ -1,9 +1,11 @@
 """Turn the scores into gains over B0, style distances and verdicts."""
 
+from pathlib import Path
+
 import click
 
-from controlarm.cli.command import PlainErrors
-from controlarm.provenance.formats import write_json
+from controlarm.provenance.atomic import write_bytes
+from controlarm.provenance.summary import SUMMARY, summary_bytes
 from controlarm.rewrites import layout
 from controlarm.rewrites.analysis.calibration import calibration_tables
 from controlarm.rewrites.analysis.gains import gain_tables
@@ -17,7 +19,7 @@ from controlarm.rewrites.registration import matching_registration
 from controlarm.rewrites.results import load_results
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     matching_registration()  # also when this stage is run alone
     results = load_results()
@@ -25,8 +27,4 @@ def main() -> None:
     tables |= training_tables(results) | calibration_tables(results)
     tables["hypotheses"] = hypothesis_table(results, tables)
     write_tables(tables, layout.FINDINGS / "analysis")
-    write_json(layout.SUMMARY, summary_of(results, tables))
-
-
-if __name__ == "__main__":
-    main()
+    write_bytes(Path(SUMMARY), summary_bytes(summary_of(results, tables)))

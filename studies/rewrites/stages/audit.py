@@ -2,7 +2,6 @@
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.rewrites import layout
 from controlarm.rewrites.analysis.contamination import contamination_tables
 from controlarm.rewrites.analysis.emission import canary_table
@@ -14,7 +13,7 @@ from controlarm.rewrites.frames import write_tables
 from controlarm.rewrites.results import load_results
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 def main(source: str) -> None:
     results = load_results()
@@ -26,7 +25,3 @@ def main(source: str) -> None:
         "spend": spend_table(attached_files("ledger", source)),
     }
     write_tables(tables, layout.FINDINGS / "audits")
-
-
-if __name__ == "__main__":
-    main()

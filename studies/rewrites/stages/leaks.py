@@ -2,7 +2,6 @@
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.provenance.formats import write_json
 from controlarm.rewrites import layout
 from controlarm.rewrites.protocol import load_protocol
@@ -10,14 +9,10 @@ from controlarm.rewrites.splits.audit import audit_split
 from controlarm.rewrites.splits.split import load_split
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     split = load_split()
     audit = audit_split(split.items, split.withheld, load_protocol().split.jaccard)
     write_json(layout.SPLIT_AUDIT, audit)
     for warning in audit["warnings"]:
         click.echo(f"Warning: {warning}", err=True)
-
-
-if __name__ == "__main__":
-    main()

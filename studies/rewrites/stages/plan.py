@@ -2,14 +2,9 @@
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.rewrites.registration import write_standing
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     write_standing()
-
-
-if __name__ == "__main__":
-    main()

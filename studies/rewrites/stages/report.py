@@ -3,20 +3,20 @@
 from pathlib import Path
 
 import click
+import polars as pl
 
-from controlarm.cli.command import PlainErrors
 from controlarm.provenance.atomic import write_text
+from controlarm.provenance.summary import rounded
 from controlarm.report.rewrites import load_findings, render_report
 from controlarm.tables.write import write_csv
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     findings = load_findings()
     for name, table in findings.tables.items():
-        write_csv(table, Path(f"metrics/tables/{name}.csv"))
+        numbers = [
+            pl.Series(column.name, map(rounded, column), pl.Float64) for column in table if column.dtype.is_float()
+        ]
+        write_csv(table.with_columns(numbers), Path(f"metrics/tables/{name}.csv"))
     write_text(Path("plots/report.html"), render_report(findings))
-
-
-if __name__ == "__main__":
-    main()

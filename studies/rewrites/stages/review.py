@@ -2,7 +2,6 @@
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.rewrites import layout
 from controlarm.rewrites.frames import write_tables
 from controlarm.rewrites.protocol import load_protocol
@@ -10,10 +9,6 @@ from controlarm.rewrites.registration import load_standing
 from controlarm.rewrites.review.findings import review_tables
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     write_tables(review_tables(load_standing(), load_protocol().review), layout.FINDINGS / "review")
-
-
-if __name__ == "__main__":
-    main()

@@ -2,7 +2,6 @@
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.rewrites import layout
 from controlarm.rewrites.frames import read_frame, write_tables
 from controlarm.rewrites.protocol import load_protocol
@@ -11,12 +10,8 @@ from controlarm.rewrites.review.design import rating_design
 from controlarm.rewrites.review.errors import error_sample
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     results, settings = load_results(), load_protocol().review
     errors = error_sample(results, read_frame(layout.QUARANTINE), settings)
     write_tables({"ratings": rating_design(results, settings), "errors": errors}, layout.SAMPLES)
-
-
-if __name__ == "__main__":
-    main()

@@ -2,17 +2,12 @@
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.rewrites import layout
 from controlarm.rewrites.scoring import score_phase
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("phase", type=click.Choice(layout.PHASES))
 def main(phase: str) -> None:
     if not score_phase(phase):
         click.echo("The confirmatory sets stay sealed until `controlarm lock`.")
-
-
-if __name__ == "__main__":
-    main()

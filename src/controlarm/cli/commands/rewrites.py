@@ -57,7 +57,7 @@ def export(what: str, folder: Path) -> None:
     from controlarm.rewrites.export import export as export_files
 
     with contextlib.chdir(_study()):
-        click.echo(f"Wrote {', '.join(export_files(what, folder))} in {folder}.")
+        click.echo(export_files(what, folder))
 
 
 def _study() -> Path:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from controlarm.rewrites.frames import Tables
-from controlarm.rewrites.metrics.names import METRICS
 from controlarm.rewrites.results import Results, ScoredSet
 from controlarm.rewrites.splits.sets import CONFIRMATORY_SETS
 from controlarm.rewrites.systems.runs import B0
@@ -20,7 +19,7 @@ SIMILARITY, LENGTH = "similarity decile", "length quintile"
 def gain_tables(results: Results) -> Tables:
     overall, strata = [], []
     for name, scored in results.sets.items():
-        metrics = [metric for metric in METRICS if metric in scored.runs[B0][0].columns]
+        metrics = scored.metrics
         values = {system: scored.mean(system, *metrics) for system in scored.runs}
         table = beside_b0(results, values, metrics, scored.pairs, confirmatory=name in CONFIRMATORY_SETS)
         seed_means = [np.array([run.select(metrics).mean().row(0) for run in runs]) for runs in scored.runs.values()]

@@ -11,7 +11,7 @@ from controlarm.rewrites.analysis.gains import beside_b0, labelled
 from controlarm.rewrites.frames import Tables, stacked
 from controlarm.rewrites.metrics.distance import bootstrap_distances, feature_distances, spread
 from controlarm.rewrites.metrics.names import FEATURES
-from controlarm.rewrites.metrics.style import style_features
+from controlarm.rewrites.metrics.style import feature_matrix
 from controlarm.rewrites.results import Results, ScoredSet, documents_of
 from controlarm.rewrites.splits.sets import PROBE, TEST
 from controlarm.rewrites.systems.runs import B0
@@ -28,7 +28,7 @@ def style_tables(results: Results) -> Tables:
     distances: list[dict[str, Any]] = []
     by_feature, probed = [], []
     for name, scored in results.sets.items():
-        originals = _features(scored.pairs["original"])
+        originals = feature_matrix(scored.pairs["original"])
         outputs = {system: [run[FEATURES].to_numpy() for run in runs] for system, runs in scored.runs.items()}
         scale = spread(np.vstack([originals, outputs[B0][0]]))
         gaps = {
@@ -72,14 +72,10 @@ def logistic_weights(features: Floats, labels: Floats) -> Floats:
     return weights
 
 
-def _features(texts: pl.Series) -> Floats:
-    return style_features(texts.to_list())[FEATURES].to_numpy()
-
-
 def _shifts(results: Results) -> Iterator[pl.DataFrame]:
     """Rewrite less original, with Holm over the 18 features of each variant."""
     pairs = results.visible
-    originals, rewrites = _features(pairs["original"]), _features(pairs["rewrite"])
+    originals, rewrites = feature_matrix(pairs["original"]), feature_matrix(pairs["rewrite"])
     scale = spread(np.vstack([originals, rewrites]))
     for variant, rows in pairs.with_row_index("row").group_by("variant").agg("row").sort("variant").iter_rows():
         # Holm over 18 needs finer p-values than the development replicates give.
@@ -135,7 +131,7 @@ def _distance_rows(
 
 def _fit_probe(pairs: pl.DataFrame) -> Callable[[Floats], Floats]:
     """From features to the probability of "original"."""
-    pool = np.vstack([_features(pairs["original"]), _features(pairs["rewrite"])])
+    pool = np.vstack([feature_matrix(pairs["original"]), feature_matrix(pairs["rewrite"])])
     centre, scale = pool.mean(axis=0), spread(pool)
     weights = logistic_weights((pool - centre) / scale, np.repeat([1.0, 0.0], pairs.height))
     return lambda features: expit(weights[0] + (features - centre) / scale @ weights[1:])

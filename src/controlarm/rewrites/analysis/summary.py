@@ -1,6 +1,5 @@
 """metrics/summary.json."""
 
-import math
 from typing import Any
 
 import polars as pl
@@ -20,7 +19,7 @@ def summary_of(results: Results, tables: Tables) -> dict[str, Any]:
         "set": results.main.name,
         "chosen": standing.chosen,
         "exploratory_systems": standing.exploratory_systems,
-        "chrf": {system: round(mean, 4) for system, mean in chrf.select("system", "mean").rows()},
-        "chrf_over_b0": {key: round(value, 4) if math.isfinite(value) else None for key, value in gain.items()},
+        "chrf": dict(chrf.select("system", "mean").rows()),
+        "chrf_over_b0": gain,
         "hypotheses": dict(verdicts.value_counts().sort("verdict").rows()),
     }

@@ -4,7 +4,6 @@ import polars as pl
 
 from controlarm.rewrites.analysis.gains import beside_b0, labelled
 from controlarm.rewrites.frames import Tables, stacked
-from controlarm.rewrites.metrics.names import METRICS
 from controlarm.rewrites.results import Results
 from controlarm.rewrites.systems.runs import B0
 
@@ -13,7 +12,7 @@ def training_tables(results: Results) -> Tables:
     references = {run.system: run.reference for run in results.runs if run.reference and run.reference != run.system}
     contrasts = []
     for name, scored in results.sets.items():
-        metrics = [metric for metric in METRICS if metric in scored.runs[B0][0].columns]
+        metrics = scored.metrics
         for system, reference in references.items():
             if system in scored.runs and reference in scored.runs:
                 values = {B0: scored.mean(reference, *metrics), system: scored.mean(system, *metrics)}

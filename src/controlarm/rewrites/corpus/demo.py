@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import polars as pl
@@ -104,10 +104,10 @@ def demo_pairs(demo: Demo) -> pl.DataFrame:
             "year": year + writer.one(range(3)),
         }
         for passage in range(PASSAGES):
-            sentences = [writer.sentence(discipline) for _ in range(2)]
+            sentences = [writer.sentence(discipline) for _ in range(demo.sentences)]
             if passages and writer.chance(0.012):
-                first, second = writer.one(passages)
-                sentences = [first, Sentence(second.lead, second.claim, sentences[1].occasion, second.source)]
+                *same, last = writer.one(passages)
+                sentences = [*same, replace(last, occasion=sentences[-1].occasion)]
             passages.append(sentences)
             shared = fields | {
                 "passage": str(passage),

@@ -10,8 +10,10 @@ PLACEHOLDER = re.compile(r"\[\[(CIT|EQ|URL|TAG)\d+\]\]")
 MEANINGS = {"CIT": "[citation]", "EQ": "[equation]", "URL": "[link]", "TAG": "[tag]"}
 
 _MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
+_CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ŽА-Я"
 _NAME = rf"(?!(?:{_MONTHS}|In|Since|From|Until|Spring|Summer|Fall|Winter)\b)"
-_NAME += r"(?:(?:van|von|de|der|den|del|di|da|le|la) ){0,2}[A-ZÀ-ÖØ-ÞĀ-ŽА-Я][^\W\d_]{1,30}(?:['’-][^\W\d_]{1,30}){0,2}"
+_NAME += r"(?:(?:van|von|de|der|den|del|di|da|le|la) ){0,2}"
+_NAME += rf"[{_CAPITAL}][^\W\d_]{{1,30}}(?:['’-][^\W\d_]{{1,30}}){{0,2}}"
 _AUTHORS = rf"{_NAME}(?:(?:,| and| &|, and|, &)? {_NAME}){{0,5}}(?: et al\.?)?"
 _YEARS = r"(?:1[6-9]|20)\d\d[a-z]?(?:[,;] ?(?:(?:1[6-9]|20)\d\d[a-z]?|[a-z]\b)){0,9}(?:, pp?\. ?\d+(?:[-–]\d+)?)?"
 _WORKS = rf"(?:(?:e\.g\.|cf\.|see(?: also)?),? )?{_AUTHORS},? {_YEARS}(?: ?; ?{_AUTHORS},? {_YEARS}){{0,30}}"
@@ -38,9 +40,10 @@ _KINDS = {
         rf"\b{_NAME}(?: et al\.?| & {_NAME}) \({_YEARS}\)",
     ],
 }
-SPAN = re.compile("|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _KINDS.items()))
-# Most texts have no span, and this says so far sooner than SPAN does.
-_MAY_HAVE_SPAN = re.compile(r"[\[\\$]|://|www\.|doi:|\d\d[a-z]?[),;]")
+_ANY_KIND = "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _KINDS.items())
+# Most places cannot open a span, and most texts have none. These two say so far sooner than the patterns do.
+SPAN = re.compile(rf"(?=[\[\\$({_CAPITAL}]|[dhlvw](?<!\w.))(?:{_ANY_KIND})")
+_MAY_HAVE_SPAN = re.compile(r"[\[\\$]|://|www\.|doi:|\([^()]*\d{4}")
 
 
 def protect(text: str, spans: dict[str, str]) -> str:

@@ -14,6 +14,7 @@ Auto = Literal["auto"]
 class Demo(Settings):
     seed: NonNegativeInt
     documents: int = Field(ge=40, le=200_000)
+    sentences: int = Field(2, ge=1, le=100)
 
 
 class HeldOut(Settings):

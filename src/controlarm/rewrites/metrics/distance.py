@@ -20,8 +20,12 @@ Counts = NDArray[np.int32]
 
 
 def spread(pool: Floats) -> Floats:
-    """The scale of each feature of `pool[passage, feature]`, kept from zero so that no constant feature dominates."""
-    scale: Floats = np.maximum(pool.std(axis=0), 0.05 * (np.abs(pool.mean(axis=0)) + 1e-9)).clip(min=1e-6)
+    """The scale of each feature of `pool[passage, feature]`, kept from zero so that no constant feature dominates.
+
+    A feature that the whole pool lacks keeps its own unit, or a single semicolon would outweigh all the others.
+    """
+    least = np.where(pool.any(axis=0), 1e-6, 1.0)
+    scale: Floats = np.maximum(pool.std(axis=0), 0.05 * (np.abs(pool.mean(axis=0)) + 1e-9)).clip(min=least)
     return scale
 
 

@@ -1,7 +1,5 @@
 """The English word lists behind the style features and the cues of negation and hedging."""
 
-import re
-
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -28,4 +26,4 @@ IRREGULAR_PARTICIPLES = _words("""
     known shown given taken seen done made found held built chosen drawn driven written grown kept led left lost met
     paid put read run sent set sold taught thought told understood won born broken brought cut hidden spent split
 """)
-NOMINALISATION = re.compile(r"\w{2,}[ts]ions?|\w{3,}(?:ments?|ness(?:es)?|it(?:y|ies)|[ae]nces?|isms?)")
+NOMINALISATION = r"^(?:\w{2,}[ts]ions?|\w{3,}(?:ments?|ness(?:es)?|it(?:y|ies)|[ae]nces?|isms?))$"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from controlarm.embeddings.encoders import Encoder
-from controlarm.rewrites.pins import site_store
+from controlarm.rewrites.layout import site_store
 from controlarm.stats.arrays import Floats
 
 PAIRS_A_BATCH = 10_000

@@ -1,103 +1,145 @@
 """The 18 style features of a passage. Rates are per 100 words, and a placeholder is no word."""
 
-import re
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 import nupunkt
 import polars as pl
 
+from controlarm.arrays.kernels import kernel
 from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
 from controlarm.rewrites.metrics import lexicon
 from controlarm.rewrites.metrics.names import FEATURES
+from controlarm.rewrites.metrics.ngrams import Integers
+from controlarm.stats.arrays import Floats
+
+Count = TypeVar("Count", float, pl.Expr)
 
 COUNTS = ("negations", "hedges", "sentences")
-WORD = re.compile(r"[^\W_]+(?:(?:['-]|(?<=\d)[.,](?=\d))[^\W_]+)*")
+_RUN = r"(?:\d(?:[.,]\d)+|[\p{L}\p{N}])+"
+WORD = rf"{_RUN}(?:['-]{_RUN})*"
 MTLD_THRESHOLD = 0.72
 LONG_WORD = 7
+TEXTS_A_BATCH = 4_000
+MARKS = {"comma": ",", "semicolon": ";", "parenthesis": "("}
 
 
 def style_features(texts: Sequence[str]) -> pl.DataFrame:
     """A row of FEATURES and COUNTS for each text. A text without words has zeros."""
-    rows = {text: _features(text) for text in dict.fromkeys(texts)}
-    table = np.array([rows[text] for text in texts], float).reshape(-1, len(FEATURES + COUNTS))
-    return pl.DataFrame(table, schema=list(FEATURES + COUNTS), orient="row")
+    rows: dict[str, int] = {}
+    numbers = np.array([rows.setdefault(text, len(rows)) for text in texts], np.int64)
+    distinct, starts = list(rows), range(0, len(rows) or 1, TEXTS_A_BATCH)
+    return pl.concat(_features(distinct[start : start + TEXTS_A_BATCH]) for start in starts)[numbers]
 
 
-def mtld(words: Sequence[str]) -> float:
-    """The mean length of a stretch that keeps its type-token ratio above 0.72, forwards and backwards."""
-    return (len(words) / _factors(words) + len(words) / _factors(reversed(words))) / 2
+def feature_matrix(texts: pl.Series) -> Floats:
+    """By [text, feature]."""
+    return style_features(texts.to_list())[FEATURES].to_numpy()
 
 
-def flesch(words: int, sentences: int, syllables: int) -> float:
+def flesch(words: Count, sentences: Count, syllables: Count) -> Count:
     return 206.835 - 1.015 * words / sentences - 84.6 * syllables / words
 
 
-def count_syllables(word: str) -> int:
+def syllables_of(word: pl.Expr) -> pl.Expr:
     """Groups of vowels, less a silent e."""
-    silent = re.search(r"[^aeiouy]e$|[^aeiouytd]ed$|[^aeiouyscgxzh]es$", word) and not re.search(
-        r"[^aeiouyl]le[sd]?$", word
+    ending = word.str.contains(r"[^aeiouy]e$|[^aeiouytd]ed$|[^aeiouyscgxzh]es$")
+    silent = ending & ~word.str.contains(r"[^aeiouyl]le[sd]?$")
+    return (word.str.count_matches("[aeiouy]+") - silent).clip(1)
+
+
+def _traits(word: pl.Expr) -> dict[str, pl.Expr]:
+    """What each word adds to the counts of its text."""
+    return {
+        "letter": word.str.len_chars(),
+        "syllable": syllables_of(word),
+        "long_word": word.str.len_chars() >= LONG_WORD,
+        "discourse_marker": word.is_in(lexicon.DISCOURSE_MARKERS),
+        "nominalisation": word.str.contains(lexicon.NOMINALISATION),
+        "first_person": word.is_in(lexicon.FIRST_PERSON),
+        "subordination": word.is_in(lexicon.SUBORDINATORS),
+        "hedge": word.is_in(lexicon.HEDGES),
+        "negation": word.is_in(lexicon.NEGATIONS) | word.str.ends_with("n't"),
+        "digit": word.str.count_matches(r"[\d⁰¹²³⁴-⁹₀-₉]"),
+    }
+
+
+def _features(texts: list[str]) -> pl.DataFrame:
+    counts, words = _counts(texts), pl.col("words")
+    rates = {name: 100 * pl.col(name.removesuffix("_rate")) / words for name in FEATURES if name.endswith("_rate")}
+    table = counts.with_columns(
+        **rates,
+        sentence_length_mean=words / pl.col("sentences"),
+        type_token_ratio=pl.col("types") / words,
+        word_length=pl.col("letter") / words,
+        flesch_reading_ease=flesch(words, pl.col("sentences"), pl.col("syllable")),
+        negations="negation",
+        hedges="hedge",
     )
-    return max(len(re.findall("[aeiouy]+", word)) - bool(silent), 1)
+    return table.select(pl.when(words > 0).then(name).otherwise(0).cast(pl.Float64) for name in FEATURES + COUNTS)
 
 
-def _factors(words: Iterable[str]) -> float:
-    factors, length, seen = 0, 0, set()
-    for word in words:
-        seen.add(word)
-        length += 1
-        if len(seen) <= MTLD_THRESHOLD * length + 1e-9:
-            factors, length, seen = factors + 1, 0, set()
-    return factors + ((1 - len(seen) / length) / (1 - MTLD_THRESHOLD) if length else 0) or 1
+def _counts(texts: list[str]) -> pl.DataFrame:
+    """By text. Words are numbered, so that each distinct one is looked at once."""
+    texts = [" ".join(text.replace("\u2019", "'").split()) for text in texts]
+    split = [nupunkt.sent_tokenize(text) for text in texts]
+    sentences = pl.Series([sentence for parts in split for sentence in parts], dtype=pl.String)
+    sentences = sentences.str.replace_all(PLACEHOLDER.pattern, " ").str.to_lowercase().str.extract_all(WORD)
+    lengths, text_of_sentence = sentences.list.len().to_numpy(), np.repeat(np.arange(len(texts)), list(map(len, split)))
+    lengths, text_of_sentence = lengths[lengths > 0], text_of_sentence[lengths > 0]
+    words, text_of_word = sentences.explode(empty_as_null=False), np.repeat(text_of_sentence, lengths)
+    vocabulary = words.unique().to_frame("word")
+    ids = words.cast(pl.Enum(vocabulary["word"])).to_physical().to_numpy().astype(np.int64)
+
+    def by_text(owners: Integers, weights: Floats | None = None) -> Floats:
+        return np.bincount(owners, weights, len(texts)).astype(float)
+
+    traits = vocabulary.select(**_traits(pl.col("word"))).cast(pl.Float64)
+    counts = {trait.name: by_text(text_of_word, trait.to_numpy()[ids]) for trait in traits}
+    counts |= {"words": by_text(text_of_word), "sentences": by_text(text_of_sentence)}
+    gaps = lengths - counts["words"][text_of_sentence] / counts["sentences"][text_of_sentence]
+    counts["sentence_length_sd"] = np.sqrt(by_text(text_of_sentence, gaps**2) / np.maximum(counts["sentences"], 1))
+    counts["passive"] = by_text(_passives(vocabulary["word"], ids, text_of_word))
+    counts["types"], counts["mtld"] = np.zeros((2, len(texts)))
+    bounds = np.searchsorted(text_of_word, np.arange(len(texts) + 1))
+    _diversity(ids, bounds, np.zeros(len(vocabulary), np.int64), counts["types"], counts["mtld"])
+    marks = pl.Series(texts, dtype=pl.String).str.replace_all(r"\d(?:,\d)+", "")  # the comma of 1,200 is no mark
+    return pl.DataFrame(counts | {name: marks.str.count_matches(mark, literal=True) for name, mark in MARKS.items()})
 
 
-@lru_cache(maxsize=200_000)
-def _traits(word: str) -> tuple[int, ...]:
-    return (
-        len(word),
-        len(word) >= LONG_WORD,
-        count_syllables(word),
-        word in lexicon.DISCOURSE_MARKERS,
-        bool(lexicon.NOMINALISATION.fullmatch(word)),
-        word in lexicon.FIRST_PERSON,
-        word in lexicon.SUBORDINATORS,
-        word in lexicon.HEDGES,
-        word in lexicon.NEGATIONS or word.endswith("n't"),
-        sum(map(str.isdigit, word)),
-    )
+def _passives(vocabulary: pl.Series, ids: Integers, text_of_word: Integers) -> Integers:
+    """The text of each form of "be" that has a participle after it, with any adverbs between."""
+    adverb = vocabulary.str.ends_with("ly") | vocabulary.is_in(["not", "also", "never", "often"])
+    participle = vocabulary.str.ends_with("ed") | vocabulary.is_in(lexicon.IRREGULAR_PARTICIPLES)
+    plain = ~adverb.to_numpy()[ids]
+    ids, texts = ids[plain], text_of_word[plain]
+    found = vocabulary.is_in(lexicon.FORMS_OF_BE).to_numpy()[ids[:-1]] & participle.to_numpy()[ids[1:]]
+    owners: Integers = texts[1:][found & (texts[:-1] == texts[1:])]
+    return owners
 
 
-def _passives(words: Sequence[str]) -> int:
-    """A form of "be" and a participle, with any adverbs between."""
-    plain = [word for word in words if not word.endswith("ly") and word not in ("not", "also", "never", "often")]
-    return sum(
-        first in lexicon.FORMS_OF_BE and (second.endswith("ed") or second in lexicon.IRREGULAR_PARTICIPLES)
-        for first, second in pairwise(plain)
-    )
+@kernel
+def _diversity(ids: Integers, bounds: Integers, last_seen: Integers, types: Floats, mtld: Floats) -> None:
+    """MTLD is the mean length of a stretch that keeps its type-token ratio above 0.72, forwards and backwards.
 
-
-def _features(text: str) -> tuple[float, ...]:
-    text = " ".join(text.replace("\u2019", "'").split())
-    found = (WORD.findall(PLACEHOLDER.sub(" ", sentence).lower()) for sentence in nupunkt.sent_tokenize(text))
-    sentences = [sentence for sentence in found if sentence]
-    words = [word for sentence in sentences for word in sentence]
-    if not words:
-        return (0,) * len(FEATURES + COUNTS)
-    totals = map(sum, zip(*map(_traits, words), strict=True))
-    letters, long, syllables, markers, nominal, first_person, subordinate, hedges, negations, digits = totals
-    mean, marks = len(words) / len(sentences), re.sub(r",(?<=\d,)\d", "", text)  # the comma of 1,200 is no mark
-    counted = long, *map(marks.count, ",;("), markers, _passives(words), nominal, first_person, subordinate
-    return (
-        mean,
-        (sum((len(sentence) - mean) ** 2 for sentence in sentences) / len(sentences)) ** 0.5,
-        len(set(words)) / len(words),
-        mtld(words),
-        letters / len(words),
-        *(100 * count / len(words) for count in (*counted, hedges, negations, digits)),
-        flesch(len(words), len(sentences), syllables),
-        negations,
-        hedges,
-        len(sentences),
-    )
+    Each stretch has a new number, and a word is new to it unless `last_seen` holds that number.
+    """
+    stretch = 0
+    for text in range(len(types)):
+        start, stop = bounds[text], bounds[text + 1]
+        stretch += 1
+        for at in range(start, stop):
+            types[text] += last_seen[ids[at]] != stretch
+            last_seen[ids[at]] = stretch
+        for backwards in range(2):
+            factors, length, distinct, stretch = 0.0, 0, 0, stretch + 1
+            for step in range(stop - start):
+                word = ids[stop - 1 - step if backwards else start + step]
+                distinct, length = distinct + (last_seen[word] != stretch), length + 1
+                last_seen[word] = stretch
+                if distinct <= MTLD_THRESHOLD * length + 1e-9:
+                    factors, length, distinct, stretch = factors + 1, 0, 0, stretch + 1
+            if length:
+                factors += (1 - distinct / length) / (1 - MTLD_THRESHOLD)
+            mtld[text] += (stop - start) / (factors if factors else 1) / 2

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 
+from controlarm.errors import UserError
 from controlarm.progress import progress
 from controlarm.rewrites.models.network import Network
 from controlarm.training.batches import pad
@@ -33,7 +34,10 @@ def in_batches(
         while len(found) < len(order):
             count = min(CACHE_A_BATCH[device.type] // size // len(sources[order[len(found)]]) or 1, MOST_TEXTS)
             rows = order[len(found) : len(found) + count]
-            found.update(zip(rows, decode([sources[row] for row in rows]), strict=True))
+            try:
+                found.update(zip(rows, decode([sources[row] for row in rows]), strict=True))
+            except torch.OutOfMemoryError as error:
+                raise UserError(f"{device} has too little free memory; free it, or set CONTROLARM_DEVICE") from error
             advance(len(rows))
     return [found[row] for row in range(len(sources))]
 

@@ -9,6 +9,7 @@ import transformers
 
 from controlarm.arrays.rows import Indices
 from controlarm.errors import UserError
+from controlarm.provenance.site import keep_out_of_git, project_root
 from controlarm.rewrites.models.decoding import Tokens
 from controlarm.rewrites.models.examples import examples_of, short_enough
 from controlarm.rewrites.models.task import Course, Task
@@ -21,18 +22,28 @@ GATE_LEARNING_RATE = 1e-3
 
 
 def load_tunable(settings: Pretrained, smoothing: float = 0.0) -> Tunable:
-    return Tunable(_load(transformers.AutoModelForSeq2SeqLM, settings, dtype=torch.float32), smoothing)
+    model, loading = _load(transformers.AutoModelForSeq2SeqLM, settings, dtype=torch.float32, output_loading_info=True)
+    if missing := sorted(loading["missing_keys"]):
+        raise UserError(
+            f"{settings.name} lacks {len(missing)} weights, such as {missing[0]}, which would be random; "
+            "name a whole sequence-to-sequence model as `pretrained` in conf/systems.yaml"
+        )
+    return Tunable(model, smoothing)
 
 
 def describe_pretrained(settings: Pretrained) -> dict[str, Any]:
+    """Whatever keeps the model from loading shows here, before any training."""
     network = load_tunable(settings)
+    _load_tokeniser(settings)
+    if Path(settings.name).is_dir():
+        keep_out_of_git(Path(settings.name), project_root())
     return {"pretrained_sha256": network.sha256(), "parameters": sum(weight.numel() for weight in network.parameters())}
 
 
 def course_of_pretrained(task: Task) -> Course:
     settings, budget = task.blueprint.pretrained, task.blueprint.budget
     assert settings
-    tokeniser = _load(transformers.AutoTokenizer, settings)
+    tokeniser = _load_tokeniser(settings)
 
     def examples(pairs: pl.DataFrame) -> Examples:
         sources = _sources(tokeniser, settings, pairs)
@@ -59,10 +70,10 @@ def course_of_pretrained(task: Task) -> Course:
 
 
 def reconstruct(
-    folder: Path, configuration: dict[str, Any], inputs: pl.DataFrame, device: torch.device
+    folder: Path, configuration: dict[str, Any], inputs: pl.DataFrame, device: str
 ) -> list[tuple[str, float]]:
     settings = Pretrained(**configuration["pretrained"])
-    network, tokeniser = load_tunable(settings), _load(transformers.AutoTokenizer, settings)
+    network, tokeniser = load_tunable(settings), _load_tokeniser(settings)
     if "pretrained_sha256" not in configuration:
         load_weights(network, (folder / "weights.safetensors").read_bytes())
     elif network.sha256() != configuration["pretrained_sha256"]:
@@ -79,6 +90,13 @@ def _sources(tokeniser: Any, settings: Pretrained, pairs: pl.DataFrame) -> list[
 
 def _stored(texts: list[Tokens]) -> list[Tokens]:
     return [[token + 1 for token in tokens] for tokens in texts]
+
+
+def _load_tokeniser(settings: Pretrained) -> Any:
+    tokeniser = _load(transformers.AutoTokenizer, settings)
+    if len(tokeniser) <= len(tokeniser.all_special_tokens) + 1:  # transformers makes one up where the files are absent
+        raise UserError(f"{settings.name} has no tokenizer files; save the tokenizer beside the model")
+    return tokeniser
 
 
 def _load(kind: Any, settings: Pretrained, **options: Any) -> Any:

@@ -13,7 +13,7 @@ from controlarm.arrays.rows import Indices
 from controlarm.rewrites.corpus.placeholders import MEANINGS, PLACEHOLDER
 from controlarm.rewrites.metrics.distance import spread
 from controlarm.rewrites.metrics.names import FEATURES
-from controlarm.rewrites.metrics.style import style_features
+from controlarm.rewrites.metrics.style import feature_matrix
 from controlarm.rewrites.models.architecture import Architecture
 from controlarm.rewrites.models.decoding import Tokens, decode_greedily
 from controlarm.rewrites.models.examples import examples_of, short_enough
@@ -75,7 +75,7 @@ def course_from_scratch(task: Task) -> Course:
 
 
 def reconstruct(
-    folder: Path, configuration: dict[str, Any], inputs: pl.DataFrame, device: torch.device
+    folder: Path, configuration: dict[str, Any], inputs: pl.DataFrame, device: str
 ) -> list[tuple[str, float]]:
     tokeniser, values = Tokeniser((folder / "tokeniser.json").read_text("utf-8")), configuration["architecture"]
     network = Network(Architecture(**values | {"shape": Shape(**values["shape"])}))
@@ -99,6 +99,6 @@ def _styles(originals: pl.Series, needed: bool) -> torch.Tensor:
     """Standardised features. Validation gets zeros: it monitors the token loss, under the predicted style."""
     if not needed:
         return torch.zeros(len(originals), len(FEATURES))
-    features = style_features(originals.to_list())[FEATURES].to_numpy()
+    features = feature_matrix(originals)
     standard = (features - features.mean(axis=0)) / spread(features)
     return torch.from_numpy(np.clip(standard, -FARTHEST_STYLE, FARTHEST_STYLE)).float()

@@ -8,14 +8,15 @@ from controlarm.errors import UserError
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.hashes import sha256_json
 from controlarm.rewrites.attached import attached_files
-from controlarm.rewrites.frames import sha256_frame, write_frame
+from controlarm.rewrites.frames import sha256_frame
 from controlarm.rewrites.splits.sets import TRAIN, VARIANT
 from controlarm.rewrites.splits.split import Split
+from controlarm.rewrites.systems.learning import align_pairs, learn_phrases
 from controlarm.rewrites.systems.outside import read_outputs
-from controlarm.rewrites.systems.phrases import learn_phrases
 from controlarm.rewrites.systems.runs import B0, B1, UNSEEN, Run
 from controlarm.rewrites.systems.settings import Experiment, PhraseSettings
 from controlarm.rewrites.systems.trained import trained_runs
+from controlarm.tables.stored import write_stored_table
 
 
 def build_systems(split: Split, experiment: Experiment, source: str, most_characters: int) -> list[Run]:
@@ -27,17 +28,19 @@ def build_systems(split: Split, experiment: Experiment, source: str, most_charac
             )
         outputs = read_outputs(files, split.items, most_characters)
         runs.append(Run(name, "outside", "Outputs from a file", sha256_frame(outputs)))
-        write_frame(outputs, runs[-1].folder / "outputs.parquet")
+        write_stored_table(outputs, runs[-1].folder / "outputs.parquet")
     return runs + trained_runs(split, experiment)
 
 
 def _phrase_runs(split: Split, settings: PhraseSettings) -> Iterator[Run]:
-    training = {B1: split.pairs(TRAIN)}
+    training = split.pairs(TRAIN)
+    chosen = {B1: pl.repeat(True, training.height, eager=True)}
     if split.available(VARIANT):
-        training[B1 + UNSEEN] = training[B1].filter(pl.col("variant") != split.withheld.variant)
-    for name, pairs in training.items():
-        rules = learn_phrases(pairs, settings)
-        description = f"{len(rules):,} phrase substitutions, learned from {pairs.height:,} pairs"
+        chosen[B1 + UNSEEN] = training["variant"] != split.withheld.variant
+    aligned = align_pairs(training, settings.longest)
+    for name, rows in chosen.items():
+        rules = learn_phrases(aligned, rows, settings)
+        description = f"{len(rules):,} phrase substitutions, learned from {rows.sum():,} pairs"
         run = Run(name, "phrases", description, sha256_json(rules), without_variant=name != B1)
         write_json(run.folder / "rules.json", rules)
         yield run

@@ -1,15 +1,29 @@
 """The outputs of every run for some pairs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pkgutil import resolve_name
 
 import polars as pl
 
-from controlarm.provenance.formats import read_json
-from controlarm.rewrites.frames import read_frame
+from controlarm.jobs.execution import Execution
+from controlarm.jobs.machine import places
+from controlarm.provenance.code import code_hash
+from controlarm.provenance.formats import DamagedError, read_json, read_record, write_json
+from controlarm.provenance.hashes import sha256_json
+from controlarm.provenance.site import project_root
+from controlarm.rewrites import layout
+from controlarm.rewrites.frames import read_frame, sha256_frame
 from controlarm.rewrites.systems.outside import outputs_for
 from controlarm.rewrites.systems.phrases import apply_phrases
 from controlarm.rewrites.systems.runs import Run
 
+FORMAT_VERSION = 1
+# By whether the model is pretrained. The baselines must run without torch, and M1 to M3 without transformers.
+RECONSTRUCT = {
+    False: "controlarm.rewrites.models.scratch:reconstruct",
+    True: "controlarm.rewrites.models.pretrained:reconstruct",
+}
 # All that a system may know of a pair.
 INPUTS = ("pair_id", "set", "rewrite", "variant", "discipline", "year", "role")
 
@@ -36,14 +50,15 @@ def _outputs(run: Run, inputs: pl.DataFrame) -> Sequence[tuple[str, float | None
     return [(text, None) for text in texts]
 
 
-def _decoded(run: Run, inputs: pl.DataFrame) -> list[tuple[str, float]]:
-    """The baselines must run without importing torch, and M1 to M3 without transformers."""
-    from controlarm.arrays.rows import choose_device
-    from controlarm.jobs.execution import Execution
-
-    configuration, device = run.record["configuration"], choose_device(Execution.from_environment().device)
-    if "pretrained" in configuration:
-        from controlarm.rewrites.models.pretrained import reconstruct
-    else:
-        from controlarm.rewrites.models.scratch import reconstruct
-    return reconstruct(run.folder, configuration, inputs, device)
+def _decoded(run: Run, inputs: pl.DataFrame) -> Sequence[tuple[str, float]]:
+    """Kept at this site, so that a kill, one more system or another encoder does not make every model decode again."""
+    function = RECONSTRUCT["pretrained" in run.record["configuration"]]
+    (place, *_), code = places(Execution.from_environment(), 0), code_hash(project_root(), function.partition(":")[0])
+    key = sha256_json([run.sha256, sha256_frame(inputs), code, place.platform])
+    path = layout.site_store() / "outputs" / f"{key}.json"
+    with suppress(FileNotFoundError, DamagedError):
+        return [(text, mean) for text, mean in read_record(path, FORMAT_VERSION)["outputs"]]
+    device = "cpu" if place.gpu is None else f"cuda:{place.gpu}"
+    outputs: list[tuple[str, float]] = resolve_name(function)(run.folder, run.record["configuration"], inputs, device)
+    write_json(path, {"format_version": FORMAT_VERSION, "outputs": outputs}, None)
+    return outputs

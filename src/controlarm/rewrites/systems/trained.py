@@ -19,7 +19,6 @@ from controlarm.provenance.site import project_root
 from controlarm.rewrites import layout
 from controlarm.rewrites.frames import sha256_frame
 from controlarm.rewrites.models.task import Task
-from controlarm.rewrites.pins import site_store
 from controlarm.rewrites.splits.sets import TRAIN, VAL, VARIANT
 from controlarm.rewrites.splits.split import Split
 from controlarm.rewrites.systems.canaries import make_canaries
@@ -91,7 +90,7 @@ def _tasks(name: str, blueprint: Blueprint, split: Split, experiment: Experiment
     code = code_hash(project_root(), TRAINING.partition(":")[0])
     initial = _describe(blueprint.pretrained)["pretrained_sha256"] if blueprint.pretrained else None
     tasks = [Task(name, blueprint, seed, *data, code, initial, None) for seed in experiment.seeds]
-    return [replace(task, checkpoints=checkpoint_folder(site_store(), _key(task))) for task in tasks]
+    return [replace(task, checkpoints=checkpoint_folder(layout.site_store(), _key(task))) for task in tasks]
 
 
 def _key(task: Task) -> str:
@@ -103,7 +102,7 @@ def _key(task: Task) -> str:
 
 def _run_all(function: str, label: str, tasks: Mapping[str, Task]) -> dict[str, Path]:
     jobs = [Job(name, _key(task), f"seed {task.seed}", task) for name, task in tasks.items()]
-    return dict(zip(tasks, finish_jobs(function, jobs, {}, site_store() / "runs", label), strict=True))
+    return dict(zip(tasks, finish_jobs(function, jobs, {}, layout.site_store() / "runs", label), strict=True))
 
 
 def _describe(settings: Pretrained) -> dict[str, Any]:

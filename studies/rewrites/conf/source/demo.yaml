@@ -2,6 +2,7 @@
 demo:
   seed: 0
   documents: 400
+  sentences: 2  # of a passage
 variants: {}
 held_out:
   disciplines: [geology]
