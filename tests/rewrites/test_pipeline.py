@@ -101,6 +101,7 @@ def test_an_overtrained_model_is_caught_and_a_changed_analysis_retrains_nothing(
 
 def test_a_trained_model_beats_b0_on_the_demo(rewrites):
     rewrites.set("params.yaml", experiment="trial")
-    rewrites.repro()
-    (row,) = table(rewrites, "scores").filter(set="val", system="M2", metric="chrf").rows(named=True)
+    rewrites.repro("analyse")
+    scores = pl.read_parquet(rewrites.root / "data/findings/analysis/scores.parquet", glob=False)
+    (row,) = scores.filter(set="val", system="M2", metric="chrf").rows(named=True)
     assert row["gain_low"] > 0

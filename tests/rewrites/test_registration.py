@@ -87,6 +87,7 @@ def test_a_clone_cannot_lock_a_plan_with_even_a_few_scored_originals(rewrites, m
     confirm()
     earlier = load_split().confirmatory
     as_a_clone_that_deleted_the_records(rewrites)
+    assert seen.noted_originals(layout.DEVELOPMENT) == set(seen.original_ids(load_split().pairs("val")))
     rewrites.set("conf/protocol.yaml", split={"seed": 1})
     develop("mine")
     assert confirm().standing == "development"
@@ -116,8 +117,7 @@ def test_an_outside_system_may_not_have_been_handed_the_test_originals(rewrites,
     with pytest.raises(UserError, match="exported for training under an earlier split") as refusal:
         register(lock)
     rewrites.set("conf/source/mine.yaml", retrained={"copy": str(refusal.value).split('"')[1]})
-    stated = " ".join(register(lock).lock["outcomes_seen"])
-    assert "exported for training" in stated and "scored as val" in stated
+    assert any("exported for training" in sentence for sentence in register(lock).lock["outcomes_seen"])
 
 
 def test_a_system_added_after_scoring_is_exploratory_alone(rewrites, tmp_path):

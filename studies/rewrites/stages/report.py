@@ -15,8 +15,6 @@ from controlarm.tables.write import write_csv
 def main() -> None:
     findings = load_findings()
     for name, table in findings.tables.items():
-        numbers = [
-            pl.Series(column.name, map(rounded, column), pl.Float64) for column in table if column.dtype.is_float()
-        ]
+        numbers = (pl.Series(each.name, map(rounded, each), pl.Float64) for each in table.select(pl.col(pl.Float64)))
         write_csv(table.with_columns(numbers), Path(f"metrics/tables/{name}.csv"))
     write_text(Path("plots/report.html"), render_report(findings))
