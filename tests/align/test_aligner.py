@@ -138,8 +138,17 @@ def test_bad_input_is_named(call, message):
         call(world()[0])
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-50, 0)])
-def test_rows_that_float32_cannot_tell_apart_are_refused(scale, offset):
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e6), (1, 1e9), (1e-50, 0), (1e50, 0)])
+def test_float64_rows_lose_no_digits_to_an_offset_or_a_scale(scale, offset):
     rows = np.random.default_rng(0).normal(size=(50, 4))
-    with pytest.raises(UserError, match="differ by less than float32"):
-        WassersteinProcrustes(2, 1, 50, 1, device="cpu").fit(rows * scale + offset, rows)
+    centred = rows - rows.mean(axis=0)
+    expected, moved = centred / np.linalg.norm(centred, axis=1, keepdims=True), rows * scale + offset
+    assert np.allclose(prepare(moved).rows, expected, rtol=0, atol=1e-6)
+    alignment = WassersteinProcrustes(2, 1, 50, 1, device="cpu").fit(rows, moved).alignment
+    assert np.allclose(alignment.normalise_y(moved), expected, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_rows_whose_squares_leave_float64_are_refused(scale):
+    with pytest.raises(UserError, match="scale it to between"):
+        prepare(np.eye(3) * scale)

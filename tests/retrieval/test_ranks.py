@@ -104,3 +104,14 @@ def test_input_types_agree(tmp_path):
 def test_bad_input_is_named(queries, partners, message):
     with pytest.raises(UserError, match=message):
         rank_partners(queries, np.eye(3), partners)
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_rows_of_very_different_lengths_get_no_false_ties(side):
+    random = np.random.default_rng(0)
+    sides = [random.normal(size=(40, 6)).astype(np.float32) for _ in range(2)]
+    sides[side] *= np.where(np.arange(40) % 2, np.float32(1e30), np.float32(1e-30))[:, None]
+    scores = sides[0].astype(float) @ sides[1].astype(float).T
+    ranks = rank_partners(*sides, np.arange(40))
+    assert np.array_equal(ranks.higher, (scores > scores.diagonal()[:, None]).sum(axis=1))
+    assert not ranks.tied.any()

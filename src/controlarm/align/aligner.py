@@ -15,7 +15,7 @@ from controlarm.align.kmeans import kmeans
 from controlarm.align.polar import polar_factor
 from controlarm.align.sides import Side, normalise, prepare
 from controlarm.arrays.products import inner_products
-from controlarm.arrays.rows import Floats, Indices, Rows, choose_device
+from controlarm.arrays.rows import Floats, Indices, Reals, Rows, choose_device
 from controlarm.arrays.threads import in_threads
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
@@ -28,8 +28,8 @@ class Alignment:
     """A fitted map. The score of x and y is `transform(x) @ normalise_y(y).T`."""
 
     map: Floats  # [x width, y width]
-    x_mean: Floats
-    y_mean: Floats
+    x_mean: Reals
+    y_mean: Reals
 
     def transform(self, x: Rows, device: str | torch.device = "cpu") -> torch.Tensor:
         """Rows of x, centred, of unit length and mapped into y's space."""

@@ -7,9 +7,11 @@ import numpy as np
 import torch
 
 from controlarm.arrays.kernels import vector_kernel
-from controlarm.arrays.rows import Floats, Rows, as_rows, choose_device
+from controlarm.arrays.rows import Floats, Reals, Rows, as_rows, choose_device, largest_magnitude
 from controlarm.arrays.threads import over_rows
 from controlarm.errors import UserError
+
+RANGE = 1e100  # within which squares of differences neither overflow nor vanish in float64
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,38 +20,46 @@ class Side:
 
     rows: torch.Tensor
     host_rows: Floats  # the same memory as `rows` on the CPU
-    mean: Floats
+    mean: Reals
     centers: dict[Hashable, list[Floats]] = field(default_factory=dict, repr=False)
 
 
 def prepare(rows: Rows, device: str | torch.device = "cpu", name: str = "rows") -> Side:
-    """Subtract the mean of these rows and scale each to unit length. `name` is for error messages."""
+    """Subtract the mean of these rows and scale each to unit length. `name` is for error messages.
+
+    Rows become float32 only after that, so a large common offset costs no digits.
+    """
     target = choose_device(device)
-    checked = as_rows(rows, name, torch.float32).cpu().numpy()
-    mean = checked.mean(axis=0, dtype=np.float64).astype(np.float32)
+    checked = _checked(rows, name)
+    mean = checked.mean(axis=0, dtype=np.float64).astype(checked.dtype)
     unit = _centred_unit_rows(checked, mean)
-    if not unit.any() and ((exact := as_rows(rows, name, torch.float64)) != exact[0]).any():
-        raise UserError(f"The rows of {name} differ by less than float32 can hold; centre and scale them first.")
     return Side(torch.from_numpy(unit).to(target), unit, mean)
 
 
-def normalise(rows: Rows, name: str, mean: Floats, device: str | torch.device) -> torch.Tensor:
+def normalise(rows: Rows, name: str, mean: Reals, device: str | torch.device) -> torch.Tensor:
     """New rows, treated as the training rows with this mean were. Identical rows stay identical."""
     target = choose_device(device)
-    checked = as_rows(rows, name, torch.float32).cpu().numpy()
+    checked = _checked(rows, name)
     if checked.shape[1] != len(mean):
         raise UserError(f"{name} is {checked.shape[1]} wide, but the map was fitted on rows {len(mean)} wide.")
-    return torch.from_numpy(_centred_unit_rows(checked, np.array(mean, np.float32))).to(target)
+    return torch.from_numpy(_centred_unit_rows(checked, np.array(mean))).to(target)
 
 
-def _centred_unit_rows(rows: Floats, mean: Floats) -> Floats:
-    unit = np.empty_like(rows)
+def _checked(rows: Rows, name: str) -> Reals:
+    tensor = as_rows(rows, name).cpu()
+    if tensor.dtype == torch.float64 and (largest := largest_magnitude(tensor)) and not 1 / RANGE < largest < RANGE:
+        raise UserError(f"The largest value in {name} is {largest:.0e}; scale it to between {1 / RANGE} and {RANGE}.")
+    return tensor.numpy()
+
+
+def _centred_unit_rows(rows: Reals, mean: Reals) -> Floats:
+    unit = np.empty(rows.shape, np.float32)
     over_rows(lambda start, stop: _centre_and_scale(rows[start:stop], mean, unit[start:stop]), len(rows))
     return unit
 
 
 @vector_kernel
-def _centre_and_scale(rows: Floats, mean: Floats, unit: Floats) -> None:
+def _centre_and_scale(rows: Reals, mean: Reals, unit: Floats) -> None:
     """A row that equals the mean has no direction and stays zero."""
     for i in range(len(rows)):
         square = 0.0

@@ -14,6 +14,7 @@ Rows: TypeAlias = NDArray[Any] | torch.Tensor
 Indices: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
 Doubles: TypeAlias = NDArray[np.float64]
+Reals: TypeAlias = NDArray[np.floating[Any]]
 
 
 def choose_device(device: str | torch.device) -> torch.device:
@@ -53,16 +54,24 @@ def comparable_rows(a: Rows, a_name: str, b: Rows, b_name: str) -> tuple[torch.T
         raise UserError(
             f"{a_name} are {left.shape[1]} wide and {b_name} {right.shape[1]}; map them into one space first."
         )
+    return of_one_kind(left, right)
+
+
+def of_one_kind(left: torch.Tensor, right: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Both of moderate size, of one type, and on the GPU if either is."""
     device = left.device if left.is_cuda else right.device if right.is_cuda else torch.device("cpu")
+    left, right = moderate(left.to(device)), moderate(right.to(device))
     dtype = torch.promote_types(left.dtype, right.dtype)
-    return moderate(left.to(device, dtype)), moderate(right.to(device, dtype))
+    return left.to(dtype), right.to(dtype)
 
 
 def moderate(rows: torch.Tensor) -> torch.Tensor:
-    """Very large or small rows times a power of two, which rounds nothing."""
+    """Very large or small rows times a power of two; in float64 if small values would vanish in float32."""
     exponent = math.frexp(largest_magnitude(rows))[1]
     if abs(exponent) <= 12:
         return rows
+    if exponent > 0 and rows.dtype == torch.float32 and rows.abs()[rows != 0].min() < math.ldexp(1, exponent - 126):
+        rows = rows.double()
     half = exponent // 2  # two steps, as the whole factor may not fit the type
     return rows * math.ldexp(1, -half) * math.ldexp(1, half - exponent)
 

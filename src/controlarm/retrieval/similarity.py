@@ -5,7 +5,7 @@ import math
 import torch
 
 from controlarm.arrays.products import inner_products
-from controlarm.arrays.rows import Rows, as_rows, moderate
+from controlarm.arrays.rows import Rows, as_rows, of_one_kind
 from controlarm.errors import UserError
 
 BLOCK_ROWS = 1024
@@ -46,8 +46,7 @@ def _paired(x: Rows, y: Rows, least: int, measure: str) -> tuple[torch.Tensor, t
     x, y = as_rows(x, "x"), as_rows(y, "y")
     if len(x) != len(y) or len(x) < least:
         raise UserError(f"{measure} needs at least {least} paired rows, but x has {len(x)} and y has {len(y)}.")
-    dtype = torch.promote_types(x.dtype, y.dtype)
-    return moderate(x.to(dtype)), moderate(y.to(x.device, dtype))
+    return of_one_kind(x, y)
 
 
 def _hsic(cross: torch.Tensor, x_squares: torch.Tensor, y_squares: torch.Tensor) -> float:
