@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -96,6 +97,11 @@ def test_overlap_is_found(tmp_path, tables, expected):
         ({"train_y": "id,source_id a,1 b,img", "validation": "id,source_id img, k,1"}, "'img' is given as a source"),
         ({"train_y": "id,source_id a,3 b,4", "validation": "id,source_id 3,3 4,70"}, "'4' is given as a source"),
         ({"train_y": "id,source_id post,3 reply,post"}, "'post' is given as a source"),
+        ({"train_y": "id,source_id 50,3 60,50"}, "'50' is given as a source"),
+        ({"train_y": "id,source_id 70,60 60,50 50,1"}, "'50' is given as a source"),
+        ({"train_y": "id 50 60 70", "source_map": "id,source_id 50,3 60,50 70,1"}, "'50' is given as a source"),
+        ({"train_y": "id,source_id a,9", "validation": "id,source_id 50,9 60,50"}, "'50' is given as a source"),
+        ({"train_y": f"id,source_id 60,50 50,20 {' '.join(f'{n},{n}' for n in range(20, 30))}"}, "'50' is given as a"),
         (
             {"train_y": "id a b", "source_map": "split,id,source_id train_y,a,1 train_y,b,3 validation,3,70"},
             "'3' is given as a source",
@@ -250,3 +256,18 @@ def test_folders_that_are_refused(tmp_path, change, message):
     change(tmp_path)
     with pytest.raises(UserError, match=message):
         find_files(tmp_path)
+
+
+@pytest.mark.parametrize("first_caption", [0, 37])
+def test_captions_and_images_that_are_numbered_separately_are_no_chain(tmp_path, first_caption):
+    random = np.random.default_rng(0)
+    images, described = random.permutation(900), random.integers(900, size=2000)
+    tables = {
+        "train_x": {"source_id": images[:400]},
+        "validation": {"source_id": images[400:600]},
+        "train_y": {"id": first_caption + np.arange(2000), "source_id": described},
+    }
+    for name, columns in tables.items():
+        pl.DataFrame(columns).write_csv(tmp_path / f"{name}.csv")
+    found = findings(identity_from_tables(find_files(tmp_path)[0]))
+    assert found.count("v") == np.isin(described, images[400:600]).sum()

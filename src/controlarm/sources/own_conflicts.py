@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, permutations, product
 
 import polars as pl
@@ -12,6 +13,7 @@ from controlarm.tables.header import shown
 from controlarm.tables.ids import EXTENSION, UNKNOWN, comparison_keys
 
 IS_NUMBER = pl.col("key").str.contains("^[0-9]{1,9}$")  # only these are equal by chance
+MOST_OWN_SOURCES_BY_CHANCE = 9  # two unrelated numberings agree on about one row, whatever their size
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Side:
     @property
     def lists_sources(self) -> bool:
         return self.stated and self.rows["key"].equals(self.rows["source_key"])
+
+    @cached_property
+    def moved(self) -> pl.DataFrame:
+        """The rows whose item is not its own source."""
+        return self.rows.filter(pl.col("key").ne_missing(pl.col("source_key")))
 
     @property
     def counts_rows(self) -> bool:
@@ -53,6 +60,9 @@ def refuse_conflicts(
     for one, other in product(sides.values(), repeat=2):
         if one.stated and other.stated:
             _refuse_chain(one, other, numbers_too=one is sides["train_y"] and one is not other)
+    for side in sides.values():
+        if side.stated:
+            _refuse_own_chain(side, [other for other in sides.values() if other is not side])
 
 
 def among(keys: pl.Series, others: pl.Series) -> pl.Series:
@@ -92,7 +102,7 @@ def _refuse_two_sources(pairs: pl.DataFrame, one: Side, other: Side) -> None:
 
 def _refuse_chain(one: Side, other: Side, numbers_too: bool) -> None:
     """Sources of `one` that are items of `other`, where those have other sources."""
-    moved = other.rows.filter(pl.col("key").ne_missing(pl.col("source_key")))
+    moved = other.moved
     links = moved.filter(among(moved["key"], one.rows["source_key"]))
     if links.is_empty():
         return
@@ -102,6 +112,21 @@ def _refuse_chain(one: Side, other: Side, numbers_too: bool) -> None:
         links = links.filter(~IS_NUMBER)
     if len(links):
         raise chain_error(links["item_id"][0], links["source"][0], other.name)
+
+
+def _refuse_own_chain(side: Side, others: list[Side]) -> None:
+    """Numbers that are both sources and items of one table, where more than chance suggests a chain."""
+    links = side.moved.filter(among(side.moved["key"], side.rows["source_key"]))
+    if links.is_empty():
+        return
+    elsewhere = pl.concat(other.rows["source_key"] for other in others)
+    # By chance, the links would meet the other tables as the sources that they lead to do.
+    hiding = links.filter(among(links["source_key"], elsewhere) & (not among(links["key"], elsewhere).any()))
+    own_sources = (side.rows["key"] == side.rows["source_key"]).sum()
+    if own_sources > MOST_OWN_SOURCES_BY_CHANCE and not side.counts_rows:
+        hiding = links
+    if len(hiding):
+        raise chain_error(hiding["item_id"][0], hiding["source"][0], side.name)
 
 
 def _refuse_ignored_columns(one: Side, other: Side) -> None:
