@@ -100,7 +100,14 @@ def test_verify_recomputes_the_reported_numbers(study):
     assert "summary.json: recomputed" in study.run("controlarm", "verify")
     study.edit("metrics/summary.json", "0.", "0.0")
     study.edit("plots/report.html", "400", "401")
+    study.edit("metrics/near_duplicates/found.csv", "\n", "\n1\n")
     (study.root / "metrics/tables/extra.csv").touch()
-    assert study.run("controlarm", "verify", ok=False).count("is not what the stored ranks give") == 3
+    (study.root / "plots/data/recall.csv").unlink()
+    shutil.rmtree(study.root / "data/embeddings")  # as at a site that pulled the fits
+    study.commit()
+    output = study.run("controlarm", "verify", ok=False)
+    assert output.count("is not what the stored results") == 5
+    assert "unchecked the stage plan needs data/embeddings" in output
+    assert study.run("git", "status", "--porcelain") == ""
     (study.root / "data/fits/original/seed-0/ranks.npz").write_bytes(b"rot")
     assert "ranks.npz does not have its recorded SHA-256" in study.run("controlarm", "verify", ok=False)

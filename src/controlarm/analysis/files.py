@@ -1,4 +1,4 @@
-"""What the analyse stage stores. `controlarm verify` makes the same bytes again from the ranks, and compares."""
+"""What the analyse stage stores."""
 
 from typing import Any
 

@@ -16,5 +16,8 @@ sys.exit(main(sys.argv[1:]))
 
 
 def start_dvc(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
-    path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    return subprocess.Popen([sys.executable, "-c", START, *arguments], cwd=folder, env=os.environ | {"PATH": path})
+    return subprocess.Popen([sys.executable, "-c", START, *arguments], cwd=folder, env=stage_environment())
+
+
+def stage_environment() -> dict[str, str]:
+    return os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])}

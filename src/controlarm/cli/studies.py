@@ -1,4 +1,4 @@
-"""The study that `controlarm lock` and `controlarm amend` act on: that of the current folder."""
+"""The study that `controlarm lock`, `amend` and `verify` act on: that of the current folder."""
 
 import importlib
 from pathlib import Path
@@ -12,18 +12,24 @@ if TYPE_CHECKING:
     from controlarm.registry.plan import Plan, Seen
 
 
+def current_study() -> tuple[str, Path]:
+    """Its name and its folder."""
+    root = project_root()
+    parts = Path.cwd().resolve().relative_to(root).parts
+    if parts[:1] != ("studies",) or not parts[1:]:
+        return "overlap", root
+    name, folder = parts[1], root / "studies" / parts[1]
+    if not (Path(__file__).parents[1] / name / "register.py").is_file():
+        raise UserError(f"{folder} is not one of controlarm's studies; change to one, or to {root} for the main study")
+    return name, folder
+
+
 def plan_and_outcomes() -> "tuple[Path, Plan, list[Seen]]":
     """The registration folder, the plan as it stands, and the outcomes that are already visible.
 
     A study's `register` module gives STAGES_BEFORE_LOCK, current_plan(folder) and outcomes_seen(folder).
     """
-    root = project_root()
-    parts = Path.cwd().resolve().relative_to(root).parts
-    name, folder = (
-        (parts[1], root / "studies" / parts[1]) if parts[:1] == ("studies",) and parts[1:] else ("overlap", root)
-    )
-    if not (Path(__file__).parents[1] / name / "register.py").is_file():
-        raise UserError(f"{folder} is not one of controlarm's studies; change to one, or to {root} for the main study")
+    name, folder = current_study()
     study = importlib.import_module(f"controlarm.{name}.register")
     if start_dvc(folder, "repro", *study.STAGES_BEFORE_LOCK).wait():
         raise UserError("the data that the plan freezes could not be built; mend the fault above and try again")

@@ -74,11 +74,15 @@ class Results:
         return not any(fit.error for fit in self.fits) and all(check["passed"] for check in self.checks)
 
 
-def load_results(data: Path) -> Results:
+def read_index(data: Path) -> dict[str, Any]:
     index = read_record(data / "fits/index.json", FORMAT_VERSION)
     if index["selection_sha256"] != sha256_file(data / "selection/selection.json"):
         raise UserError(f"{data / 'fits'} was made from other rows than {data / 'selection'}; run `dvc repro`")
-    fits = []
+    return index
+
+
+def load_results(data: Path) -> Results:
+    index, fits = read_index(data), []
     for entry in index["fits"]:
         folder, files = data / "fits" / entry["name"], entry["files"]
         check_files(folder, {name: files[name] for name in ("ranks.npz", "fit.json") if files}, "fit")

@@ -1,4 +1,4 @@
-"""Prove that the stored masks are intact and belong to this site's rows."""
+"""Prove that the stored masks are intact and belong to this site's rows, and that the fits belong to the masks."""
 
 import hashlib
 import json
@@ -13,6 +13,8 @@ from controlarm.masks.mask import REMEDY, read_mask, write_mask
 from controlarm.masks.matches import read_matches
 from controlarm.masks.near import near_masks
 from controlarm.overlap.params import load_params
+from controlarm.overlap.results import read_index
+from controlarm.overlap.selection import check_files, read_selection
 from controlarm.settings import read_yaml
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import load_source
@@ -52,6 +54,17 @@ def check_masks(root: Path, population: Population) -> Iterator[tuple[bool, str]
             yield False, f"{Path(error.filename).relative_to(root)} is missing; run `dvc pull` or `dvc repro`"
         except UserError as error:
             yield False, str(error).replace(f"{root}/", "")
+
+
+def check_fits(data: Path) -> tuple[bool, str]:
+    fits = read_index(data)["fits"]
+    for entry in fits:
+        check_files(data / "fits" / entry["name"], entry["files"], "fit")
+    stored = {path.stem: read_mask(path, None).sha256 for path in (data / "masks").rglob("*.json")}
+    for mask in read_selection(data / "selection").masks:
+        if stored.get(mask.name) != mask.mask_sha256:
+            return False, f"the fits were not made with the stored mask {mask.name}; run `dvc repro`"
+    return True, f"{len(fits)} fits: intact, and made with these masks"
 
 
 def _prove(root: Path, population: Population, path: Path) -> str:

@@ -1,7 +1,12 @@
+from pathlib import Path
+
 import click
 
+from controlarm.cli.studies import current_study
 from controlarm.errors import UserError
 from controlarm.provenance.site import project_root
+
+LABELS = {True: "ok", False: "FAILED", None: "unchecked"}
 
 
 @click.command()
@@ -9,20 +14,33 @@ from controlarm.provenance.site import project_root
     "--mend", is_flag=True, help="First derive bad masks again, and delete corrupted copies from cache and remote."
 )
 def command(mend: bool) -> None:
-    """Check the masks against this site's own rows, and the reported numbers against the stored ranks."""
-    from controlarm.overlap.verify import check_masks, mend_masks, own_population
-    from controlarm.report.verify import check_numbers
+    """Recompute what this folder's study reports, and check the main study's masks against this site's own rows."""
+    from controlarm.cli.replay import check_reported
 
-    root = project_root()
+    root, (_, study) = project_root(), current_study()
+    checks: list[tuple[bool | None, str]] = []
+    if study == root:
+        checks += _check_masks_and_fits(root, mend)
+    elif mend:
+        raise UserError(f"--mend is for the main study's masks; leave it out, or change to {root}")
+    if all(passed for passed, _ in checks):
+        checks += check_reported(root, study)
+    for passed, line in checks:
+        click.echo(f"{LABELS[passed]:10}{line}")
+    made = [passed for passed, _ in checks if passed is not None]
+    if not made:
+        raise UserError("this site has no results of this study to check; run `dvc repro`")
+    if not all(made):
+        raise UserError(f"{made.count(False)} of {len(made)} checks failed")
+
+
+def _check_masks_and_fits(root: Path, mend: bool) -> list[tuple[bool, str]]:
+    from controlarm.overlap.verify import check_fits, check_masks, mend_masks, own_population
+
     population = own_population(root)
     if mend and (mended := list(mend_masks(root, population))):
         click.echo("\n".join([*mended, "Store the mended masks with `dvc repro masks` and `dvc push masks`."]))
     checks = list(check_masks(root, population))
-    if not (root / "data/fits").exists():
-        click.echo("There are no fits at this site, so no reported number was checked.")
-    elif all(passed for passed, _ in checks):
-        checks += check_numbers(root)
-    for passed, line in checks:
-        click.echo(f"{'ok' if passed else 'FAILED':7}{line}")
-    if failed := sum(not passed for passed, _ in checks):
-        raise UserError(f"{failed} of {len(checks)} checks failed")
+    if (root / "data/fits").exists() and all(passed for passed, _ in checks):
+        checks.append(check_fits(root / "data"))
+    return checks

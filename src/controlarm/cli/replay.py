@@ -1,0 +1,109 @@
+"""Run a study's last stages again in a scratch copy, and compare what they report with what is there.
+
+They are the stages that follow the stored ranks or scores, and any other that writes a file for git.
+"""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+
+from controlarm.cli.dvc import stage_environment
+from controlarm.errors import UserError
+from controlarm.registry.revisions import SCHEDULE
+
+# Fitting again gives the same ranks in other times, and no stage reruns for that.
+TIMINGS = re.compile(rb'<section id="timings">.*?</section>', re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`reported` are the outputs that git keeps."""
+
+    name: str
+    command: str
+    inputs: list[Path]
+    outputs: list[Path]
+    reported: list[Path]
+
+
+def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]:
+    """Whether each reported file passed, or None where this site cannot tell, and a line that says why."""
+    stages = []
+    for stage in _last_stages(root, study):
+        if missing := [path.relative_to(study) for path in stage.inputs if not path.exists()]:
+            yield None, f"the stage {stage.name} needs {missing[0]}, which this site lacks"
+        else:
+            stages.append(stage)
+    (root / ".dvc/tmp").mkdir(exist_ok=True)
+    # A copy in this place shares the site's folder, as those of `dvc exp run --temp` do.
+    with tempfile.TemporaryDirectory(prefix="verify-", dir=root / ".dvc/tmp") as scratch:
+        copy = Path(scratch) / study.relative_to(root)
+        outputs = [output for stage in stages for output in stage.outputs]
+        _link(root, Path(scratch), [root / ".git", root / ".dvc", study / "metrics/summary.json", *outputs])
+        Path(scratch, ".dvc").mkdir()
+        for stage in stages:
+            done = subprocess.run(stage.command, shell=True, cwd=copy, env=stage_environment(), capture_output=True)
+            if done.returncode:
+                cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("Error: ")
+                yield False, f"the stage {stage.name} fails: {cause}"
+                return
+            for output in stage.reported:
+                yield from _compare(output.relative_to(study), study, copy)
+
+
+def _last_stages(root: Path, study: Path) -> list[Stage]:
+    """In an order in which they can run."""
+
+    def paths(entries: Any) -> list[Path]:
+        return [Path(entry.fs_path) for entry in entries]
+
+    try:
+        with Repo(str(root)) as repo:
+            before = repo.index.graph.succ
+    except DvcException as error:
+        raise UserError(f"DVC cannot read the pipeline ({' '.join(str(error).split())}); mend that first") from error
+    own = [stage for stage in TopologicalSorter(before).static_order() if Path(stage.wdir) == study]
+    storing = next((stage for stage in own if study / SCHEDULE in paths(stage.outs)), None)
+    if not storing:
+        raise UserError(f"DVC sees no study in {study}; if .dvcignore names its dvc.yaml, delete that line")
+    later, stages = {storing}, []
+    for stage in own:
+        if later.intersection(before[stage]):
+            later.add(stage)
+        reported = paths(output for output in stage.outs if not output.use_cache)
+        if stage.outs and stage is not storing and (reported or stage in later):
+            inputs = [path for path in paths(stage.deps) if path.is_relative_to(study / "data")]
+            inputs = [path for path in inputs if not path.is_relative_to(study / "data/code")]  # only DVC reads these
+            stages.append(Stage(stage.name, stage.cmd, inputs, paths(stage.outs), reported))
+    return stages
+
+
+def _link(folder: Path, copy: Path, left_out: Collection[Path]) -> None:
+    """Fill `copy` with links. A folder above anything left out is a real one, so that no write reaches the study."""
+    copy.mkdir(exist_ok=True)
+    for path in folder.iterdir():
+        if any(path in other.parents for other in left_out):
+            _link(path, copy / path.name, left_out)
+        elif path not in left_out:
+            (copy / path.name).symlink_to(path)
+
+
+def _compare(output: Path, study: Path, copy: Path) -> Iterator[tuple[bool, str]]:
+    def contents(base: Path) -> dict[Path, bytes]:
+        files = filter(Path.is_file, [base / output, *(base / output).rglob("[!.]*")])
+        return {file.relative_to(base): TIMINGS.sub(b"", file.read_bytes()) for file in files}
+
+    found, right = contents(study), contents(copy)
+    for name in sorted(found | right):
+        if found.get(name) == right.get(name):
+            yield True, f"{name}: recomputed from the stored results and the settings"
+        else:
+            yield False, f"{name} is not what the stored results and the settings give; run `dvc repro`"
