@@ -79,6 +79,7 @@ def test_a_killed_run_repeats_no_finished_chunk_and_a_changed_image_is_not_mista
         embed_images(encoder, files, store)
     for _ in range(2):
         np.testing.assert_array_equal(embed_images(encoder, files, store).rows, whole)
+    np.testing.assert_array_equal(embed_images(encoder, files + files[::-1], store).rows, [*whole, *whole[::-1]])
     assert computed[3:] == [2, 1]
 
     picture(0).save(folder / "6.png")

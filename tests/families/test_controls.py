@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,8 +8,8 @@ import pytest
 from controlarm.errors import UserError
 from controlarm.families import negatives as negatives_module
 from controlarm.families.categories import gather_categories
-from controlarm.families.controls import measure_controls, measure_shifts
-from controlarm.families.negatives import require_same_encoder, simulate_negatives
+from controlarm.families.controls import _bounds, measure_controls, measure_shifts
+from controlarm.families.negatives import Negatives, require_same_encoder, simulate_negatives
 from controlarm.jobs.job import Context
 from controlarm.overlap.cleaned import CLEANED, write_cleaned
 from controlarm.overlap.fit import run_fit
@@ -74,6 +74,15 @@ def test_a_world_that_shares_instances_beats_the_oracle(instances):
     assert found["same rarest category", "FOSCTTM"].score < 0.2
     assert found["counts (simulated)", "accuracy"].score > 0.7
     assert {each.verdict for each in found.values() if each.control != "whole gallery"} == {"better"}
+
+
+def test_a_few_pairs_or_hits_give_no_verdict(instances):
+    fits, selection, categories, negatives = instances
+    few = Negatives(*(column[:19] for column in astuple(negatives)))
+    assert measured((fits, selection, categories, few))["counts (simulated)", "accuracy"].verdict == "no interval"
+    misses = np.zeros(100), np.full(100, 0.01), np.arange(100)  # one hit is expected, so none is no surprise
+    assert _bounds("Recall@1", *misses) == (-np.inf, np.inf)
+    assert _bounds("Recall@1", np.ones(100), *misses[1:]) == pytest.approx((0.99, 0.99))
 
 
 def test_a_failed_fit_is_not_dropped_from_a_mean(instances):

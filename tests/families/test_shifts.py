@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from controlarm.errors import UserError
 from controlarm.families.categories import Categories
 from controlarm.families.shifts import SHIFTS, missing_categories, shifted_pairings
 from controlarm.overlap.pairings import Pairing
@@ -27,7 +28,7 @@ ROWS = np.arange(800, 1600, dtype=np.int32)
 
 @pytest.mark.parametrize("seed", range(4))
 def test_shifts_change_one_thing_and_their_controls_only_the_size(seed):
-    refits = shifted_pairings({"fit": Pairing({}, {}, seed, ROWS, ROWS)}, CATEGORIES, SHIFTS)
+    refits = shifted_pairings({"fit": Pairing({}, {"clusters": 10}, seed, ROWS, ROWS)}, CATEGORIES, SHIFTS)
     missing = set(missing_categories(CATEGORIES, seed))
     assert len(missing) == 2
     left = [row for row in ROWS if not missing & set(ITEMS[row])]
@@ -44,3 +45,8 @@ def test_shifts_change_one_thing_and_their_controls_only_the_size(seed):
         for rows, random in (shifted.x_rows, control.x_rows), (shifted.y_rows, control.y_rows):
             assert len(np.intersect1d(random, ROWS)) == len(random) == len(rows)
             assert np.bincount(random % 8).min() > len(random) / 16
+
+
+def test_a_shift_that_leaves_too_few_rows_is_refused():
+    with pytest.raises(UserError, match="frequencies leaves fit 357 rows for 358 clusters"):
+        shifted_pairings({"fit": Pairing({}, {"clusters": 358}, 0, ROWS, ROWS)}, CATEGORIES, SHIFTS)

@@ -25,7 +25,8 @@ def fresh(tmp_path):
 
 
 def test_an_unlocked_run_reports_its_failures_and_can_never_be_locked(fresh):
-    fresh.set(f"{HERE}/conf/profile/demo.yaml", aligner={"clusters": 120})  # more than the thinned texts
+    fit = "src/controlarm/overlap/fit.py", "    started = "
+    fresh.edit(*fit, "    assert len(task.x_rows) == 400, 'thinned'\n    started = ")
     assert "8 of the fits failed" in in_study(fresh, "dvc", "repro", ok=False)
     summary = fresh.json(f"{HERE}/metrics/summary.json")
     assert [summary[key] for key in ("status", "evidence", "fits_ok", "fits_failed")] == ["failed", "synthetic", 9, 8]
@@ -39,6 +40,13 @@ def test_an_unlocked_run_reports_its_failures_and_can_never_be_locked(fresh):
 def test_a_confirmatory_run_needs_the_lock_and_a_later_change_makes_it_exploratory(fresh):
     fresh.set(f"{HERE}/params.yaml", profile="confirmatory")
     assert "run `controlarm lock` first" in in_study(fresh, "dvc", "repro", ok=False)
+    for changes, cause in [
+        ({"components": [16]}, "bert has only 16 dimensions"),
+        ({"components": [1], "aligner": {"clusters": 120}, "shifts": ["frequencies"]}, "the shift frequencies leaves"),
+    ]:
+        fresh.set(f"{HERE}/conf/profile/confirmatory.yaml", **changes)
+        assert cause in in_study(fresh, "controlarm", "lock", "--reason", "Impossible", ok=False)
+    fresh.set(f"{HERE}/conf/profile/confirmatory.yaml", **SMALL, shifts=[])
     assert not fresh.stored_fits()
     in_study(fresh, "controlarm", "lock", "--reason", "Other architectures and objectives")
     in_study(fresh, "dvc", "repro")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from controlarm.overlap import ceiling
 from controlarm.overlap.ceiling import paired_ceiling, shuffled_floor
 from controlarm.overlap.selection import Selection
 
@@ -15,7 +16,23 @@ def selection(group):
 def test_the_ceiling_recovers_a_rotation_and_the_floor_does_not():
     y, chosen = X @ np.linalg.qr(RANDOM.standard_normal((40, 40)))[0], selection(np.arange(200))
     assert paired_ceiling(X, y, chosen).tolist() == [0] * 100
-    assert shuffled_floor(X, y, chosen).mean() == pytest.approx(0.5, abs=0.05)
+    assert shuffled_floor(X, y, chosen, RANDOM).mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_floor_is_chance_where_both_sides_lean_the_same_way(monkeypatch):
+    """Skewed rows have a mean again once they are scaled to unit length. Left in, it gives a floor of 0.31."""
+    monkeypatch.setattr(ceiling, "SHUFFLES", 200)
+    random = np.random.default_rng(1)
+    x = random.standard_normal((2000, 8), np.float32) + 4 * (random.random((2000, 1)) < 0.2).astype(np.float32)
+    maps = shuffled_floor(x, x, selection(np.arange(2000)), random)
+    assert maps.mean() == pytest.approx(0.5, abs=0.02)
+    assert maps.std() / len(maps) ** 0.5 < 0.007
+
+
+def test_with_fewer_pairs_than_dimensions_the_ceiling_does_not_depend_on_the_axes():
+    x, y, chosen = X[:40], X[:40] + UNRELATED[:40], selection(np.arange(40))
+    turned = y @ np.linalg.qr(RANDOM.standard_normal((40, 40)))[0]
+    np.testing.assert_allclose(paired_ceiling(x, turned, chosen), paired_ceiling(x, y, chosen), atol=0.06)
 
 
 def test_no_pair_is_scored_by_a_map_that_saw_it_or_its_duplicate():

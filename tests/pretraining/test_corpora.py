@@ -129,6 +129,6 @@ def test_a_pinned_table_stays_out_of_git_and_must_not_change(tmp_path, monkeypat
 def test_the_known_overlap_of_the_real_captions_is_removed(real_data):
     sample = identity_from_archives(real_data / "coco-sample")
     parts, record = draw_corpora(read_pool(real_data / "coco-captions.parquet"), sample, "coco:", SPLIT)
-    assert record["pool"] == {"texts": 153_904, "sources": 41_997}
+    assert (record["pool"]["texts"], record["pool"]["sources"]) == (153_904, 41_997)
     assert [record["left_out"][f"{split}_sources"] for split in TAKEN] == [0, 909, 0]
     audit_corpora(parts, sample, {})

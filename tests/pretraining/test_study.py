@@ -39,7 +39,7 @@ def test_encoders_are_trained_and_align_better_than_chance(finished):
     assert encoders["parameters"].n_unique() == encoders["tokens"].n_unique() == 1
     assert encoders["best_validation_loss"].n_unique() == 8 and encoders["paired_ceiling"].max() < 0.3
     assert finished.json(f"{FOLDER}/data/corpora/corpora.json")["left_out"]["validation_sources"] >= 20
-    assert not list(finished.root.glob(".controlarm/checkpoints/**/*.pt"))
+    assert not list(finished.root.glob(".controlarm/pretraining/checkpoints/*"))
 
 
 def test_each_effect_belongs_to_its_factor(finished):

@@ -1,10 +1,10 @@
 """Finished chunks of embeddings, kept by what they were computed from, so that no run repeats one."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
@@ -13,11 +13,19 @@ from controlarm.provenance.formats import DamagedError, npz_bytes, read_npz
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.site import project_root, site_folder
 
+Item = TypeVar("Item", bound=Hashable)
+
 FORMAT_VERSION = 1  # raise it when the same settings come to give other vectors
 
 
 def site_store() -> Path:
     return site_folder(project_root()) / "embeddings"
+
+
+def places_in(distinct: Sequence[Item], items: Sequence[Item]) -> list[int]:
+    """Rows often share a text or an image, which is computed once."""
+    place = {item: number for number, item in enumerate(distinct)}
+    return [place[item] for item in items]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from controlarm.arrays.rows import Floats, choose_device
-from controlarm.embeddings.chunks import Chunks
+from controlarm.embeddings.chunks import Chunks, places_in
 from controlarm.embeddings.encoders import Encoder, ImageInput
 from controlarm.embeddings.image_files import ImageFile
 from controlarm.embeddings.pictures import UNREADABLE, decode, file_hashes, refuse_unreadable, square
@@ -61,8 +61,7 @@ def embed_texts(encoder: Encoder, texts: Sequence[str], store: Path | None = Non
                     advance(sum(len(part[row]) for row in batch))
                 found[number] = arrays = {"rows": np.stack([vectors[row] for row in range(len(part))]), "cut": cut}
                 chunks.keep(part, arrays)
-    position = {text: row for row, text in enumerate(distinct)}
-    order = [position[text] for text in texts]
+    order = places_in(distinct, texts)
     record = {"name": encoder.name, **chunks.recipe, "texts_cut": int(_joined(found, "cut")[order].sum())}
     return Embedded(_joined(found, "rows")[order], record)
 
@@ -74,7 +73,8 @@ def embed_images(
     if not encoder.image:
         raise UserError(f"{encoder.name} encodes texts, and these items are images; choose an image encoder")
     place, chunks = _begin(encoder, len(files), store, device)
-    parts, contents = _split(list(files), IMAGES_IN_CHUNK), _split(file_hashes(files), IMAGES_IN_CHUNK)
+    distinct = list(dict.fromkeys(files))
+    parts, contents = _split(distinct, IMAGES_IN_CHUNK), _split(file_hashes(distinct), IMAGES_IN_CHUNK)
     found = [chunks.find(content) for content in contents]
     if pending := [number for number, arrays in enumerate(found) if arrays is None]:
         from controlarm.embeddings.models import load_model
@@ -90,7 +90,7 @@ def embed_images(
                     advance(len(batch))
                 found[number] = arrays = {"rows": np.concatenate(vectors)}
                 chunks.keep(contents[number], arrays)
-    return Embedded(_joined(found, "rows"), {"name": encoder.name, **chunks.recipe})
+    return Embedded(_joined(found, "rows")[places_in(distinct, files)], {"name": encoder.name, **chunks.recipe})
 
 
 def _begin(encoder: Encoder, count: int, store: Path | None, device: str) -> tuple[torch.device, Chunks]:

@@ -10,7 +10,7 @@ import PIL
 from numpy.typing import NDArray
 from PIL import Image
 
-from controlarm.embeddings.chunks import Chunks
+from controlarm.embeddings.chunks import Chunks, places_in
 from controlarm.embeddings.image_files import ImageFile
 from controlarm.embeddings.pictures import decode, file_hashes, map_files
 
@@ -20,13 +20,14 @@ COSINES = np.cos(np.pi * np.outer(np.arange(FREQUENCIES), np.arange(SIDE) + 0.5)
 
 def fingerprints(files: Sequence[ImageFile], store: Path | None = None) -> dict[str, NDArray[Any]]:
     """For each file, SHA-256 of its `bytes` and of its `pixels`, and the 64 bits of its `phash`."""
-    hashes = file_hashes(files)
+    distinct = list(dict.fromkeys(files))
+    hashes, order = file_hashes(distinct), places_in(distinct, files)
     chunks = Chunks(store, {"fingerprints": 1, "pillow": PIL.__version__})
     if not (found := chunks.find(hashes)):
-        pixels, bits = zip(*map_files(_of_content, files, "hashing pixels"), strict=True)
+        pixels, bits = zip(*map_files(_of_content, distinct, "hashing pixels"), strict=True)
         found = {"pixels": np.array(pixels, "S64"), "phash": np.stack(bits)}
         chunks.keep(hashes, found)
-    return {"bytes": np.array(hashes, "S64"), **found}
+    return {name: values[order] for name, values in {"bytes": np.array(hashes, "S64"), **found}.items()}
 
 
 def perceptual_hash(picture: Image.Image) -> NDArray[np.bool_]:

@@ -1,28 +1,25 @@
 """From the stored fits to the study's tables: by fit, by crossing and by family, with controls and diagnostics."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from controlarm.errors import UserError
 from controlarm.families.categories import read_categories
 from controlarm.families.controls import load_alignment, measure_controls, measure_shifts
 from controlarm.families.design import Design
-from controlarm.families.diagnostics import Space, diagnose, space_of
+from controlarm.families.diagnostics import Space, diagnose, floor_of, space_of
 from controlarm.families.layout import fit_name, member_roles, negatives_path, rows_path
 from controlarm.families.negatives import read_negatives
 from controlarm.families.panel import NEW, POSITIVE_CONTROL, Crossing, Member, Panel
 from controlarm.families.predictor import Point, predict_held_out
-from controlarm.overlap.ceiling import shuffled_floor
-from controlarm.overlap.cleaned import CLEANED
+from controlarm.overlap.cleaned import training_rows
 from controlarm.overlap.pairings import PairingFit, load_pairings
 from controlarm.overlap.selection import Selection, read_selection
 from controlarm.progress import progress
-from controlarm.retrieval.metrics import summarise
 
 Row = dict[str, Any]
 
@@ -46,11 +43,12 @@ def analyse(design: Design, data: Path) -> dict[str, list[Row]]:
                 measures += measure_shifts(own, refits, profile.shifts, selection, categories)
             x, y = spaces[crossing.vision.name], spaces[crossing.language.name]
             maps = [] if any(fit.error for fit in own) else [load_alignment(fit) for fit in own]
-            whole, *ablated = (diagnose(x, y, removed, maps, selection) for removed in (0, *profile.components))
-            floor = float(shuffled_floor(x.validation, y.validation, selection).mean())
-            paired = {"ceiling": whole.ceiling, "floor": floor, "cka": whole.cka, "mutual_knn": whole.mutual_knn}
+            pooled = _pooled(scores)
+            whole = replace(diagnose(x, y, 0, [], selection), fitted=pooled["foscttm"])
+            ablated = [diagnose(x, y, removed, maps, selection) for removed in profile.components]
+            paired = {"ceiling": whole.ceiling, **floor_of(x, y, selection, crossing.name)}
             tables["fits"] += scores
-            tables["crossings"].append(label | _pooled(scores) | paired)
+            tables["crossings"].append(label | pooled | paired | {"cka": whole.cka, "mutual_knn": whole.mutual_knn})
             tables["controls"] += [label | asdict(measure) for measure in measures]
             tables["ablations"] += [label | asdict(each) for each in (whole, *ablated)]
             advance(1)
@@ -62,15 +60,13 @@ def analyse(design: Design, data: Path) -> dict[str, list[Row]]:
 
 
 def _space(member: Member, selection: Selection, components: Sequence[int], data: Path) -> Space:
-    training, validation = (np.load(rows_path(data, member, role)) for role in member_roles(member))
-    if (most := max(components, default=0)) >= training.shape[1]:
-        raise UserError(f"{member.name} has only {training.shape[1]} dimensions; lower `components` in the profile")
-    return space_of(training[selection.rows["train_x" if member.side == "x" else CLEANED]], validation, most)
+    roles = member_roles(member)
+    training, validation = (np.load(rows_path(data, member, role)) for role in roles)
+    return space_of(training[training_rows(selection)[roles[0]]], validation, max(components, default=0))
 
 
 def _fit_row(fit: PairingFit, selection: Selection, aligned_below: float) -> Row:
-    ranks: Mapping[str, Any] = {"higher": [], "tied": []} if fit.error else fit.ranks()
-    metrics = summarise(ranks["higher"], ranks["tied"], len(selection.queries["gallery"]))
+    metrics = fit.metrics(selection)
     aligned = metrics["foscttm"] is not None and metrics["foscttm"] < aligned_below
     return {"seed": fit.seed, **metrics, "aligned": aligned, "failed": bool(fit.error)}
 

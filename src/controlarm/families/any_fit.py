@@ -1,5 +1,6 @@
 """The semantic controls of the fits in a study's data/fits, for `controlarm semantics`."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -30,12 +31,13 @@ from controlarm.sources.annotations import pinned_annotations
 from controlarm.sources.identity import read_identity
 from controlarm.sources.negatives import hard_negatives
 from controlarm.sources.raw import raw_texts
+from controlarm.sources.reduced import ROWS
 from controlarm.sources.roles import ROLES
 from controlarm.sources.settings import Source, load_source
 from controlarm.tables.header import shown
 
 DATA = Path("data")
-OWN_ARRAYS = {role: DATA / "embeddings" / role / "rows.npy" for role in ROLES}
+OWN_ARRAYS = {role: DATA / "embeddings" / role / ROWS for role in ROLES}
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,16 @@ def control_fits(request: Request) -> dict[str, Any]:
 
     complete = {name: fits for name, fits in groups.items() if not any(fit.error for fit in fits)}
     shifts = SHIFTS if request.shifts else ()
-    refits = _refit(complete, categories, shifts, selection, source)
     controls = []
-    with progress("groups of fits", len(complete)) as advance:
-        for name, fits in complete.items():
-            measures = measure_controls(fits, selection, categories, negatives[fits[0].arrays["validation_y"]])
-            measures += measure_shifts(fits, refits, shifts, selection, categories)
-            controls += [{"fits": name, "seeds": len(fits), **asdict(measure)} for measure in measures]
-            advance(1)
+    # The site's store keeps the refits. A folder of this run's own lets two run at once.
+    with tempfile.TemporaryDirectory() as scratch:
+        refits = _refit(complete, categories, shifts, selection, source, Path(scratch))
+        with progress("groups of fits", len(complete)) as advance:
+            for name, fits in complete.items():
+                measures = measure_controls(fits, selection, categories, negatives[fits[0].arrays["validation_y"]])
+                measures += measure_shifts(fits, refits, shifts, selection, categories)
+                controls += [{"fits": name, "seeds": len(fits), **asdict(measure)} for measure in measures]
+                advance(1)
     every = [*(fit for fits in groups.values() for fit in fits), *refits.values()]
     return {
         "source": source.name,
@@ -140,11 +144,12 @@ def _refit(
     shifts: Sequence[str],
     selection: Selection,
     source: Source,
+    folder: Path,
 ) -> dict[str, PairingFit]:
     pairings = {}
     for fit in (fit for fits in groups.values() for fit in fits):
         rows = read_npz(fit.folder / "rows.npz")
         pairings[fit.name] = Pairing(fit.arrays, fit.aligner, fit.seed, rows["train_x"], rows["train_y"])
     tags = {"study": "semantics", "source": source.name, "profile": "semantic controls", "reveals": []}
-    run_pairings(shifted_pairings(pairings, categories, shifts), selection, DATA / "semantics", tags)
-    return load_pairings(DATA / "semantics")
+    run_pairings(shifted_pairings(pairings, categories, shifts), selection, folder, tags)
+    return load_pairings(folder)

@@ -30,6 +30,8 @@ FOSCTTM, RECALL, ACCURACY = "FOSCTTM", "Recall@1", "accuracy"
 GALLERY, WITHIN, NEGATIVES, SHIFTS = "whole gallery", "within category", "hard negatives", "category shifts"
 RAREST, COMBINATION = "same rarest category", "same set of categories"
 REPLICATES = 2000
+# With less, resampling misses most of the uncertainty: two queries that agree would give a narrow interval.
+LEAST_SOURCES, LEAST_HITS = 20, 5
 OTHER_IMAGES = 1000
 QUERIES_CHECKED = 64
 
@@ -83,8 +85,7 @@ def measure_controls(
         if len(rows):
             scores = np.stack([each.scores for each in of_seeds])
             baselines = np.stack([each.baselines for each in of_seeds])
-            drawn = clustered_bootstrap((scores - baselines).mean(axis=0), selection.queries["group"][rows], REPLICATES)
-            bounds = drawn.low[0], drawn.high[0]
+            bounds = _bounds(about[2], scores.mean(axis=0), baselines.mean(axis=0), selection.queries["group"][rows])
             measures.append(_measure(about, len(rows), scores.mean(axis=1), baselines.mean(axis=1), bounds))
     return measures
 
@@ -163,6 +164,14 @@ def _stored_scores(fit: PairingFit, queries: torch.Tensor, gallery: torch.Tensor
     return scores
 
 
+def _bounds(metric: str, scores: Doubles, baselines: Doubles, sources: NDArray[np.int32]) -> tuple[float, float]:
+    rare = metric == RECALL and max(scores.sum(), baselines.sum()) < LEAST_HITS
+    if rare or len(np.unique(sources)) < LEAST_SOURCES:
+        return -math.inf, math.inf
+    drawn = clustered_bootstrap(scores - baselines, sources, REPLICATES)
+    return drawn.low[0], drawn.high[0]
+
+
 def _measure(
     about: tuple[str, str, str, str], queries: int, scores: Doubles, baselines: Doubles, bounds: tuple[float, float]
 ) -> Measure:
@@ -173,9 +182,6 @@ def _measure(
         verdict = "no clear difference"
     else:
         verdict = "better" if (high < 0) == (about[2] == FOSCTTM) else "worse"
-    score, baseline, extremes = (
-        float(scores.mean()),
-        float(baselines.mean()),
-        (float(scores.min()), float(scores.max())),
-    )
+    score, baseline = float(scores.mean()), float(baselines.mean())
+    extremes = float(scores.min()), float(scores.max())
     return Measure(*about, queries, score, baseline, score - baseline, low, high, *extremes, verdict)

@@ -12,6 +12,8 @@ from controlarm.provenance.site import project_root
 from controlarm.settings import Distinct, Settings, load_settings, named_file
 from controlarm.sources.settings import Source, load_source
 
+NEIGHBOURS = 10  # of mutual k-NN
+
 Shift = Literal["frequencies", "missing_images", "missing_texts"]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -10,11 +10,11 @@ import torch
 from controlarm.align import Alignment, prepare
 from controlarm.arrays.products import inner_products
 from controlarm.arrays.rows import Floats
-from controlarm.overlap.ceiling import map_scores, paired_ceiling
+from controlarm.families.design import NEIGHBOURS
+from controlarm.overlap.ceiling import map_scores, paired_ceiling, shuffled_floor
 from controlarm.overlap.selection import Selection
-from controlarm.retrieval.similarity import linear_cka, mutual_knn
-
-NEIGHBOURS = 10
+from controlarm.provenance.streams import stream
+from controlarm.retrieval.similarity import linear_cka, nearest_neighbours, shared_neighbours
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,19 @@ class Space:
     validation: Floats
     mean: Floats
     directions: Floats
+    _neighbours: dict[int, torch.Tensor] = field(default_factory=dict, init=False, repr=False)
 
     def without(self, count: int) -> Floats:
+        if not count:
+            return self.validation
         leading = self.directions[:count]
         return np.asarray(self.validation - (self.validation - self.mean) @ leading.T @ leading, np.float32)
+
+    def neighbours(self, removed: int) -> torch.Tensor:
+        """The costliest diagnostic, and the same in each of this encoder's crossings."""
+        if removed not in self._neighbours:
+            self._neighbours[removed] = nearest_neighbours(torch.from_numpy(self.without(removed)), NEIGHBOURS)
+        return self._neighbours[removed]
 
 
 def space_of(training: Floats, validation: Floats, components: int) -> Space:
@@ -56,7 +65,13 @@ def diagnose(x: Space, y: Space, removed: int, maps: Sequence[Alignment], select
     return Diagnostics(
         removed,
         None if math.isnan(cka) else cka,
-        mutual_knn(images, texts, NEIGHBOURS),
+        shared_neighbours(x.neighbours(removed), y.neighbours(removed)),
         float(paired_ceiling(images, texts, selection).mean()),
         float(np.mean(fitted)) if fitted else None,
     )
+
+
+def floor_of(x: Space, y: Space, selection: Selection, crossing: str) -> dict[str, float]:
+    """Each crossing draws its own shuffles, so that the floors do not all err to one side."""
+    maps = shuffled_floor(x.validation, y.validation, selection, stream(0, "floor", crossing))
+    return {"floor": float(maps.mean()), "floor_error": float(maps.std(ddof=1) / math.sqrt(len(maps)))}

@@ -8,11 +8,12 @@ import torch
 
 from controlarm.arrays.rows import Floats
 from controlarm.embeddings.reduction import reduce_items
+from controlarm.embeddings.revisions import check_revision
 from controlarm.families.categories import Categories
 from controlarm.families.layout import member_roles, negatives_path, rows_path
 from controlarm.families.negatives import embed_negatives, require_same_encoder, simulate_negatives, write_negatives
 from controlarm.families.panel import Member, Panel
-from controlarm.overlap.selection import Selection
+from controlarm.overlap.selection import Rows, Selection
 from controlarm.provenance.formats import write_npy
 from controlarm.provenance.streams import stream
 from controlarm.sources.annotations import pinned_annotations
@@ -20,7 +21,7 @@ from controlarm.sources.embeddings import write_embeddings
 from controlarm.sources.layout import CACHES
 from controlarm.sources.negatives import hard_negatives
 from controlarm.sources.raw import raw_texts
-from controlarm.sources.roles import SPLIT_OF_ROLE, Role
+from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE, Role
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World, draw_embeddings
 
@@ -32,26 +33,32 @@ def write_panel(
     panel: Panel, source: Source, identity: pl.DataFrame, selection: Selection, categories: Categories, data: Path
 ) -> None:
     clean = selection.queries["clean_gallery"]
-    # Read first: a fault in these files should not wait for the encoders.
-    pairs = [] if source.world else hard_negatives(source, identity, pinned_annotations(source, "negatives"), clean)
+    if source.world:
+        _write_stand_ins(panel, source.world, categories, clean, data)
+        return
+    # These first: a fault in them should not wait for the encoders before it.
+    pairs = hard_negatives(source, identity, pinned_annotations(source, "negatives"), clean)
+    for member in panel.members:
+        check_revision(member.encoder)
     for member in panel.members:
         for role in member_roles(member):
-            path = rows_path(data, member, role)
-            if source.world:
-                write_npy(path, stand_in(source.world, member.name, role))
-            else:
-                own = cached_encoder(source, role) == member.name
-                named = source if own else source.model_copy(update={"encoders": {member.side: member.name}})
-                write_embeddings(named, role, categories.sizes[SPLIT_OF_ROLE[role]], path.parent)
-                (path.parent / "cache.npy").unlink(missing_ok=True)  # the site's store of chunks holds the same
+            folder, own = rows_path(data, member, role).parent, cached_encoder(source, role) == member.name
+            named = source if own else source.model_copy(update={"encoders": {member.side: member.name}})
+            write_embeddings(named, role, categories.sizes[SPLIT_OF_ROLE[role]], folder)
+            (folder / "cache.npy").unlink(missing_ok=True)  # the site's store of chunks holds the same
         if member.side == "y":
-            gallery = np.load(rows_path(data, member, "validation_y"))
-            if source.world:
-                negatives = simulate_negatives(gallery, categories.rarest("validation"), clean)
-            else:
-                _check_cache(source, member, gallery)
-                negatives = embed_negatives(pairs, member.encoder)
-            write_negatives(negatives, negatives_path(data, member))
+            _check_cache(source, member, np.load(rows_path(data, member, "validation_y")))
+            write_negatives(embed_negatives(pairs, member.encoder), negatives_path(data, member))
+
+
+def _write_stand_ins(panel: Panel, world: World, categories: Categories, clean: Rows, data: Path) -> None:
+    for role in ROLES:
+        drawn = draw_embeddings(world, role)
+        for member in (member for member in panel.members if role in member_roles(member)):
+            write_npy(rows_path(data, member, role), rows := _stand_in(drawn, world.seed, member.name, role))
+            if role == "validation_y":
+                negatives = simulate_negatives(rows, categories.rarest("validation"), clean)
+                write_negatives(negatives, negatives_path(data, member))
 
 
 def cached_encoder(source: Source, role: Role) -> str | None:
@@ -60,14 +67,15 @@ def cached_encoder(source: Source, role: Role) -> str | None:
     return source.encoder_of(role) or (PUBLISHED_ENCODERS[role[-1]] if file and file.path == CACHES[role] else None)
 
 
-def stand_in(world: World, name: str, role: Role) -> Floats:
+def _stand_in(rows: Floats, seed: int, name: str, role: Role) -> Floats:
     """A simulated encoder: the world's embeddings, stretched, rotated and blurred by amounts that the name seeds."""
-    rows = draw_embeddings(world, role)
-    width, encoder = rows.shape[-1], stream(world.seed, "stand-in", name)
+    width, encoder = rows.shape[-1], stream(seed, "stand-in", name)
     distortion = encoder.uniform(0, MOST_DISTORTION)
     rotation = np.linalg.qr(encoder.standard_normal((width, width)))[0]
-    mixed = rows * np.exp(distortion * encoder.standard_normal(width)) @ rotation
-    mixed += distortion / width**0.5 * stream(world.seed, "stand-in", name, role).standard_normal(rows.shape)
+    mixing = (np.exp(distortion * encoder.standard_normal((width, 1))) * rotation).astype(np.float32)
+    mixed = stream(seed, "stand-in", name, role).standard_normal(rows.shape, np.float32)
+    mixed *= distortion / width**0.5
+    mixed += (rows.reshape(-1, width) @ mixing).reshape(rows.shape)
     return reduce_items(torch.from_numpy(mixed), name).numpy()
 
 

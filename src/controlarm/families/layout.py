@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from controlarm.families.panel import Crossing, Member
+from controlarm.sources.reduced import ROWS
 from controlarm.sources.roles import ROLES, Role
 
 
@@ -11,12 +12,16 @@ def member_roles(member: Member) -> list[Role]:
     return [role for role in ROLES if role.endswith(member.side)]
 
 
+def encoder_folder(data: Path, member: Member) -> Path:
+    return data / "embeddings" / member.name
+
+
 def rows_path(data: Path, member: Member, role: Role) -> Path:
-    return data / "embeddings" / member.name / role / "rows.npy"
+    return encoder_folder(data, member) / role / ROWS
 
 
 def negatives_path(data: Path, member: Member) -> Path:
-    return data / "embeddings" / member.name / "negatives.npz"
+    return encoder_folder(data, member) / "negatives.npz"
 
 
 def arrays_of(data: Path, crossing: Crossing) -> dict[Role, Path]:

@@ -4,18 +4,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from controlarm.families.design import Design
 from controlarm.families.panel import NEW
 from controlarm.overlap.cleaned import CLEANED
+from controlarm.overlap.labelled import table_files
 from controlarm.overlap.pairings import load_pairings
 from controlarm.overlap.selection import read_selection
+from controlarm.provenance.atomic import write_bytes
 from controlarm.provenance.formats import read_record, write_json
-from controlarm.tables.write import write_csv
+from controlarm.provenance.summary import SUMMARY, summary_bytes
 
 FORMAT_VERSION = 1
-DECIMALS = 6
 
 Table = Sequence[Mapping[str, Any]]
 
@@ -44,28 +43,17 @@ def write_results(design: Design, standing: Mapping[str, Any], tables: Mapping[s
         "tables": tables,
     }
     write_json(data / "analysis.json", record)
-    for name, rows in tables.items():
-        if rows and name != "failures":
-            write_table(rows, evidence, study / f"metrics/tables/{name}.csv")
     failed = len(tables["failures"])
     summary = {
         "status": "failed" if failed else "ok",
         "evidence": evidence,
         "fits_ok": len(tables["fits"]) + len(load_pairings(data / "refits")) - failed,
         "fits_failed": failed,
-        "foscttm": {
-            row["crossing"]: row["foscttm"] and round(row["foscttm"], DECIMALS)
-            for row in tables["crossings"]
-            if row["role"] == NEW
-        },
+        "foscttm": {row["crossing"]: row["foscttm"] for row in tables["crossings"] if row["role"] == NEW},
     }
-    write_json(study / "metrics/summary.json", summary)
-
-
-def write_table(rows: Table, evidence: str, path: Path) -> None:
-    """Each row carries the evidence label, since a table travels without its report."""
-    frame = pl.DataFrame(rows, infer_schema_length=None)
-    write_csv(frame.with_columns(pl.selectors.float().round(DECIMALS), evidence=pl.lit(evidence)), path)
+    files = table_files({name: rows for name, rows in tables.items() if name != "failures"}, evidence)
+    for path, content in (files | {SUMMARY: summary_bytes(summary)}).items():
+        write_bytes(study / path, content)
 
 
 def read_results(study: Path) -> dict[str, Any]:

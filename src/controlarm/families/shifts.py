@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from controlarm.errors import UserError
 from controlarm.families.categories import Categories
 from controlarm.overlap.pairings import Pairing
 from controlarm.overlap.selection import Rows
@@ -25,6 +26,11 @@ def shifted_pairings(
         rows = {"train_x": pairing.x_rows, "train_y": pairing.y_rows}
         for shift in shifts:
             kept = [_shifted(rows[split], split, categories, shift, pairing.seed) for split in rows]
+            if (fewest := min(map(len, kept))) < pairing.aligner["clusters"]:
+                raise UserError(
+                    f"the shift {shift} leaves {name} {fewest} rows for {pairing.aligner['clusters']} clusters; use "
+                    "fewer clusters, or leave the shift out (`shifts` in the profile, or --no-shifts)"
+                )
             control = [
                 np.sort(stream(pairing.seed, "shift", shift, split, "control").permutation(rows[split])[: len(left)])
                 for split, left in zip(rows, kept, strict=True)

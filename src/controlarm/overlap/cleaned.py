@@ -8,13 +8,14 @@ from controlarm.masks.arms import ARMS
 from controlarm.masks.derive import Population
 from controlarm.overlap.profile import Caps
 from controlarm.overlap.select import select
-from controlarm.overlap.selection import Selection, write_selection
+from controlarm.overlap.selection import Rows, Selection, write_selection
 from controlarm.provenance.hashes import sha256_array
 from controlarm.sources.identity import write_identity
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import Source
 
 CLEANED = ARMS["D"].variant
+LEAST_SOURCES = 4  # two for each half of the paired ceiling
 
 
 def write_cleaned(source: Source, caps: Caps, data: Path) -> Selection:
@@ -24,9 +25,17 @@ def write_cleaned(source: Source, caps: Caps, data: Path) -> Selection:
     selection = select(identity, [Population(identity).derive(CLEANED)], caps)
     if not len(selection.queries["clean"]):
         raise UserError("every validation item shares a source with a training text, so no query is clean; add others")
+    if (sources := len(set(selection.queries["group"].tolist()))) < LEAST_SOURCES:
+        raise UserError(
+            f"this study needs {LEAST_SOURCES} validation sources, and {source.name} has {sources}; add more"
+        )
     write_identity(identity, data / "identity.parquet")
     write_selection(selection, data / "selection")
     return selection
+
+
+def training_rows(selection: Selection) -> dict[str, Rows]:
+    return {"train_x": selection.rows["train_x"], "train_y": selection.rows[CLEANED]}
 
 
 def cleaning_fields(selection: Selection) -> dict[str, Any]:
@@ -35,7 +44,6 @@ def cleaning_fields(selection: Selection) -> dict[str, Any]:
         "arm": CLEANED,
         "identity": selection.row_identity_sha256,
         "mask_sha256": selection.masks[0].mask_sha256,
-        "train_x": sha256_array(selection.rows["train_x"]),
-        "train_y": sha256_array(selection.rows[CLEANED]),
+        **{role: sha256_array(rows) for role, rows in training_rows(selection).items()},
         "queries": sha256_array(selection.queries["clean"]),
     }

@@ -17,7 +17,7 @@ from controlarm.overlap.task import Task
 from controlarm.provenance.formats import read_npz, read_record, write_json
 from controlarm.provenance.hashes import sha256_file
 from controlarm.registry.attempts import failed_attempt
-from controlarm.retrieval.metrics import foscttm
+from controlarm.retrieval.metrics import foscttm, summarise
 from controlarm.sources.roles import ROLES, Role
 
 FORMAT_VERSION = 1
@@ -54,6 +54,11 @@ class PairingFit:
         ranks = self.ranks()
         return foscttm(ranks["higher"], ranks["tied"], len(selection.queries["gallery"]))
 
+    def metrics(self, selection: Selection) -> dict[str, float | None]:
+        """The means of retrieval/metrics.py, which are None for a failed fit."""
+        ranks: Mapping[str, Any] = {"higher": [], "tied": []} if self.error else self.ranks()
+        return summarise(ranks["higher"], ranks["tied"], len(selection.queries["gallery"]))
+
 
 def run_pairings(
     pairings: Mapping[str, Pairing], selection: Selection, folder: Path, tags: Mapping[str, Any], attempt: int = 0
@@ -66,7 +71,8 @@ def run_pairings(
     hashes = {path: sha256_file(path) for path in {path for each in pairings.values() for path in each.arrays.values()}}
     queries, clean_gallery = selection.queries["clean"], selection.queries["clean_gallery"]
     tasks = {}
-    for name, each in pairings.items():
+    # A worker keeps its latest images and their clustering, so the fits that share those run in a row.
+    for name, each in sorted(pairings.items(), key=lambda item: _image_bank(item[1])):
         arrays = [hashes[each.arrays[role]] for role in ROLES]
         outcome = outcome_id(arrays, each.aligner, each.x_rows, each.y_rows, each.seed)
         tasks[name] = Task(
@@ -81,10 +87,14 @@ def run_pairings(
         entry = {"name": name, "arrays": paths, "aligner": each.aligner, "seed": each.seed}
         ran = outcomes[name]
         entries.append(entry | {"platform": ran.platform, "error": ran.error, "files": copy_fit(ran, folder / name)})
-    failures = failures_of(outcomes)
+    failures = failures_of({name: outcomes[name] for name in pairings})
     index = {"format_version": FORMAT_VERSION, **failed_attempt(failures, attempt), "pairings": entries}
     write_json(folder / "index.json", index)
     return failures
+
+
+def _image_bank(pairing: Pairing) -> tuple[int, Path, bytes]:
+    return pairing.seed, pairing.arrays["train_x"], pairing.x_rows.tobytes()
 
 
 def load_pairings(folder: Path) -> dict[str, PairingFit]:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from controlarm.overlap.labelled import Table, table_files
 from controlarm.overlap.pairings import PairingFit, load_pairings
 from controlarm.overlap.selection import Selection, read_selection
 from controlarm.pretraining.design import CORPORA, OBJECTIVES, Member, Profile, members
-from controlarm.provenance.formats import json_bytes, read_record
-from controlarm.retrieval.metrics import summarise
+from controlarm.provenance.formats import read_record
+from controlarm.provenance.summary import SUMMARY, summary_bytes
 from controlarm.stats.components import Decomposition, decompose
-from controlarm.tables.write import csv_bytes, latex_bytes
 
 FORMAT_VERSION = 1
 EFFECTS = {
@@ -51,7 +51,7 @@ def analyse(data: Path) -> Analysis:
     plan, selection = read_record(data / "plan.json", FORMAT_VERSION), read_selection(data / "selection")
     profile, pairings = Profile.model_validate(plan["settings"]), load_pairings(data / "fits")
     ceilings = read_record(data / "ceilings.json", FORMAT_VERSION)["foscttm"]
-    trainings, gallery = {}, len(selection.queries["gallery"])
+    trainings = {}
     fits: list[dict[str, Any]] = []
     encoders: list[dict[str, Any]] = []
     for member in members(profile):
@@ -61,7 +61,7 @@ def analyse(data: Path) -> Analysis:
             "corpus": member.corpus,
             "pretraining_seed": member.seed,
         }
-        fits += [levels | _scores(pairings[member.fit_name(seed)], gallery) for seed in profile.fit_seeds]
+        fits += [levels | _scores(pairings[member.fit_name(seed)], selection) for seed in profile.fit_seeds]
         trainings[member] = read_record(data / "encoders" / member.name / "training.json", FORMAT_VERSION)
         tested = read_record(data / "texts" / member.name / "competence.json", FORMAT_VERSION)
         own = [fit["foscttm"] for fit in fits[-len(profile.fit_seeds) :]]
@@ -78,18 +78,16 @@ def analyse(data: Path) -> Analysis:
     return Analysis(plan, selection, trainings, table, pl.DataFrame(encoders, infer_schema_length=None), parts)
 
 
-def _scores(fit: PairingFit, gallery: int) -> dict[str, Any]:
-    ranks = None if fit.error else fit.ranks()
-    scores = summarise(ranks["higher"], ranks["tied"], gallery) if ranks else {}
-    return {"fit_seed": fit.seed, **{name: scores.get(name) for name in SCORES}, "error": fit.error}
+def _scores(fit: PairingFit, selection: Selection) -> dict[str, Any]:
+    scores = fit.metrics(selection)
+    return {"fit_seed": fit.seed, **{name: scores[name] for name in SCORES}, "error": fit.error}
 
 
 def analysis_files(analysis: Analysis) -> dict[str, bytes]:
     """By path from the study's folder."""
     parts, encoders, failed = analysis.decomposition, analysis.encoders, len(analysis.failed)
-    tables = {"fits": analysis.fits, "encoders": encoders}
+    tables: dict[str, Table] = {"fits": analysis.fits.to_dicts(), "encoders": encoders.to_dicts()}
     summary = {
-        "format_version": FORMAT_VERSION,
         "status": "failed" if failed else "ok",
         "evidence": analysis.plan["evidence"],
         "encoders": len(encoders),
@@ -97,22 +95,13 @@ def analysis_files(analysis: Analysis) -> dict[str, bytes]:
         "fits_failed": failed,
     }
     if parts:
-        tables["effects"] = pl.DataFrame(
-            {"effect": label} | asdict(parts.effects[key]) for key, label in EFFECTS.items()
-        )
-        tables["variance"] = pl.DataFrame(
+        tables["effects"] = [{"effect": label} | asdict(parts.effects[key]) for key, label in EFFECTS.items()]
+        tables["variance"] = [
             {"component": label} | asdict(parts.variances[key]) | {"share": parts.shares[key]}
             for key, label in COMPONENTS.items()
-        )
+        ]
         summary["foscttm"] = {
             name: float(np.mean(encoders.filter(objective=name)["foscttm"].to_list())) for name in OBJECTIVES
         }
         summary["variance_share"] = {label.replace(" ", "_"): parts.shares[key] for key, label in COMPONENTS.items()}
-    files = {"metrics/summary.json": json_bytes(summary)}
-    for name, table in tables.items():
-        labelled = table.with_columns(evidence=pl.lit(analysis.plan["evidence"]))
-        files |= {
-            f"metrics/tables/{name}.csv": csv_bytes(labelled),
-            f"metrics/tables/{name}.tex": latex_bytes(labelled),
-        }
-    return files
+    return table_files(tables, analysis.plan["evidence"]) | {SUMMARY: summary_bytes(summary)}

@@ -44,8 +44,9 @@ def draw_corpora(
         part: parts.filter(part=part).select(sources=pl.col("source").n_unique(), texts=pl.len(), words=WORDS.sum())
         for part in PARTS
     }
+    sources = spelt.drop_nulls().unique().sort().to_list()
     record = {
-        "pool": {"texts": len(pool), "sources": spelt.drop_nulls().n_unique()},
+        "pool": {"texts": len(pool), "sources": len(sources), "sources_sha256": sha256_json(sources)},
         "left_out": left_out,
         "parts": {
             part: size.row(0, named=True) | {"sha256": sha256_json(parts.filter(part=part).rows())}

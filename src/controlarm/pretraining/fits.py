@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from controlarm.overlap.cleaned import CLEANED
+from controlarm.overlap.cleaned import training_rows
 from controlarm.overlap.pairings import Pairing
 from controlarm.overlap.selection import Selection
 from controlarm.pretraining.design import Profile, members
@@ -10,7 +10,7 @@ from controlarm.sources.roles import ROLES
 
 
 def pairings_of(profile: Profile, selection: Selection, data: Path) -> dict[str, Pairing]:
-    aligner, rows = profile.aligner.model_dump(), (selection.rows["train_x"], selection.rows[CLEANED])
+    aligner, rows = profile.aligner.model_dump(), training_rows(selection).values()
     pairings = {}
     for seed in profile.fit_seeds:
         for member in members(profile):

@@ -5,7 +5,7 @@ from typing import Self
 
 import polars as pl
 import yaml
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from controlarm.errors import UserError
 from controlarm.pretraining.demo import demo_pool
@@ -19,6 +19,7 @@ from controlarm.tables.header import shown
 from controlarm.tables.ids import comparison_keys
 from controlarm.tables.read import read_table
 
+MOST_SCENES = 1_000_000
 COLUMNS = {"source": ("source_id", "image_id"), "text": ("text", "caption")}
 
 
@@ -26,7 +27,7 @@ class Pool(Settings):
     """A table pinned by its hash, or a number of scenes to generate in the source's world."""
 
     sha256: str | None = None
-    scenes: PositiveInt | None = None
+    scenes: int | None = Field(default=None, gt=0, le=MOST_SCENES)
 
     @model_validator(mode="after")
     def _be_one_kind(self) -> Self:

@@ -3,23 +3,21 @@
 from pathlib import Path
 from typing import Any
 
-from controlarm.overlap.cleaned import cleaning_fields
+from controlarm.overlap.cleaned import cleaning_fields, training_rows
+from controlarm.overlap.feasible import common_width, require_rows
 from controlarm.overlap.seen import outcomes_revealed
 from controlarm.overlap.selection import read_selection
+from controlarm.overlap.standing import locked_code, standing
 from controlarm.pretraining.design import STUDY, Params, Profile, load_params, load_profile, members
-from controlarm.provenance.code import code_files
 from controlarm.provenance.formats import read_json
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import project_root
-from controlarm.registry.lock import require_confirmatory, require_match
+from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
 from controlarm.sources.settings import load_source
 
 FORMAT_VERSION = 1
 STAGES_BEFORE_LOCK = ("reference", "tokenise")
-LOCKED_MODULES = tuple(f"controlarm.pretraining.{name}" for name in ("encoders", "fits", "ceilings", "analysis"))
-# These decide no number, so they may be mended without an amendment.
-UNLOCKED = tuple(f"src/controlarm/{name}" for name in ("jobs/", "registry/", "tables/", "progress.py"))
 ANALYSIS = {
     "score": "the mean image-to-text FOSCTTM of the clean queries against the whole gallery",
     "estimates": "the effects of objective and corpus and their interaction, and the variance from each of them, "
@@ -32,22 +30,24 @@ ANALYSIS = {
 
 def plan_of(profile: Profile, study: Path) -> Plan:
     data = study / "data"
+    selection, drawn = read_selection(data / "selection"), read_json(data / "corpora/corpora.json")
+    require_rows(profile.aligner, training_rows(selection))
+    common_width(data / "reference", "x")
     reference = {path.parent.name: read_json(path) for path in sorted(data.glob("reference/*/cache.json"))}
     caches = {role: cache["cache_sha256"] for role, cache in reference.items()}
-    corpora = {part: facts["sha256"] for part, facts in read_json(data / "corpora/corpora.json")["parts"].items()}
-    tokens, code = data / "tokens", code_files(project_root(study), *LOCKED_MODULES)
+    tokens = data / "tokens"
     fields: dict[str, Any] = {
         "analysis": ANALYSIS,
         "reference": {role: {"cache": reference[role]["cache"], "sha256": caches[role]} for role in caches},
         "settings": profile.model_dump(exclude={"purpose"}),
-        "cleaning": cleaning_fields(read_selection(data / "selection")),
-        "corpora": corpora,
+        "cleaning": cleaning_fields(selection),
+        "corpora": {part: facts["sha256"] for part, facts in drawn["parts"].items()},
         "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
-        "code": {path: digest for path, digest in code.items() if not path.startswith(UNLOCKED)},
+        "code": locked_code(project_root(study), STUDY, "encoders", "fits", "ceilings", "analysis"),
     }
-    # One alignment of an encoder tells much about the others, so no change of settings or fit seeds makes it new.
-    identity = fields["cleaning"]["identity"]
-    outcomes = (sha256_json([STUDY, identity, corpora[each.corpus], each.name]) for each in members(profile))
+    # One alignment of an encoder tells much about the others, so no other split, settings or fit seeds make it new.
+    inputs = selection.row_identity_sha256, drawn["pool"]["sources_sha256"]
+    outcomes = (sha256_json([STUDY, *inputs, each.name]) for each in members(profile))
     return Plan(STUDY, fields, frozenset(outcomes))
 
 
@@ -66,15 +66,11 @@ def standing_of(params: Params, study: Path) -> dict[str, Any]:
     """The content of data/plan.json. A confirmatory profile must match its registration."""
     profile = load_profile(params.profile, study)
     plan, synthetic = plan_of(profile, study), load_source(params.source, project_root(study)).synthetic
-    registration = require_match(study / "registration", plan) if profile.purpose == "confirmatory" else None
-    standing = "exploratory" if registration and registration.changed_after_unblinding else profile.purpose
     return {
         "format_version": FORMAT_VERSION,
         **params.model_dump(),
-        "evidence": "synthetic" if synthetic else standing,
-        "standing": standing,
+        **standing(study, profile.purpose, synthetic, lambda: plan),
         "reference": plan.fields["reference"],
         "settings": profile.model_dump(),
         "outcomes": sorted(plan.outcomes),
-        "registration": registration.summary() if registration else None,
     }

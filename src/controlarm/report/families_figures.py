@@ -39,7 +39,7 @@ def crossings(results: Row) -> Figure:
         scores = [fit["foscttm"] for fit in tables["fits"] if fit["crossing"] == row["crossing"] and not fit["failed"]]
         axes.plot(scores, [place] * len(scores), "o", color=COLOUR_OF_ROLE[row["role"]], alpha=0.65, markeredgewidth=0)
         axes.plot(row["ceiling"], place, "|", color=GREEN, markersize=13, markeredgewidth=2)
-        axes.plot(row["floor"], place, "x", color=INK, markersize=5)
+        axes.errorbar(row["floor"], place, xerr=2 * row["floor_error"], fmt="x", color=INK, markersize=5, linewidth=0.8)
     axes.axvline(0.5, color=MUTED, linewidth=0.8)
     axes.axvline(results["settings"]["aligned_below"], color=MUTED, linewidth=0.8, linestyle=":")
     axes.set_xlim(left=-0.01)
@@ -50,7 +50,7 @@ def crossings(results: Row) -> Figure:
     axes.set_title(f"Unpaired alignment by crossing: {results['evidence']}")
     shown = [role for role in roles if any(row["role"] == role for row in rows)]
     marks = [(f"a fit: {role.replace('_', ' ')}", "o", COLOUR_OF_ROLE[role]) for role in shown]
-    marks += [("paired ceiling", "|", GREEN), ("shuffled floor", "x", INK)]
+    marks += [("paired ceiling", "|", GREEN), ("shuffled floor ± 2 s.e.", "x", INK)]
     handles = [Line2D([], [], label=label, marker=mark, color=colour, linestyle="") for label, mark, colour in marks]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
     return figure

@@ -37,7 +37,11 @@ def mutual_knn(x: Rows, y: Rows, k: int = 10) -> float:
     """The mean share of an item's k nearest neighbours by cosine that both sides agree on (Huh et al. 2024)."""
     if k < 1:
         raise UserError(f"k must be at least 1, not {k}.")
-    in_x, in_y = (_neighbours(side, k) for side in _paired(x, y, k + 1, f"Mutual {k}-NN"))
+    return shared_neighbours(*(nearest_neighbours(side, k) for side in _paired(x, y, k + 1, f"Mutual {k}-NN")))
+
+
+def shared_neighbours(in_x: torch.Tensor, in_y: torch.Tensor) -> float:
+    """`mutual_knn` from each side's `nearest_neighbours`, for a side that meets several others."""
     both = torch.cat([in_x, in_y], dim=1).sort(dim=1).values
     return int((both[:, 1:] == both[:, :-1]).sum()) / in_x.numel()
 
@@ -56,7 +60,8 @@ def _hsic(cross: torch.Tensor, x_squares: torch.Tensor, y_squares: torch.Tensor)
     return float(cross.square().sum() - diagonal + x_squares.sum() * y_squares.sum() / ((n - 1) * (n - 2)))
 
 
-def _neighbours(rows: torch.Tensor, k: int) -> torch.Tensor:
+def nearest_neighbours(rows: torch.Tensor, k: int) -> torch.Tensor:
+    """[rows, k]: the other rows with the largest cosines, in no order."""
     unit = torch.nn.functional.normalize(rows, dim=1)
     found = []
     for start in range(0, len(unit), BLOCK_ROWS):

@@ -1,3 +1,4 @@
+import os
 from contextlib import chdir
 from pathlib import Path
 
@@ -33,10 +34,11 @@ def command(
     overlap study, and every fit in a further study.
     """
     from controlarm.families.any_fit import Request, control_fits
-    from controlarm.families.results import write_table
+    from controlarm.overlap.labelled import labelled
     from controlarm.provenance.atomic import write_text
     from controlarm.report.families import controls_report, controls_text
     from controlarm.sources.annotations import negative_files
+    from controlarm.tables.write import write_csv
 
     files = negative_files(negatives) if negatives else []
     if negatives and not files:
@@ -44,9 +46,10 @@ def command(
     here, root = Path.cwd().resolve(), project_root()
     with chdir(next((folder for folder in (here, *here.parents) if folder.parent == root / "studies"), root)):
         found = control_fits(Request(fits, categories, files, text_encoder, shifts))
-        write_table(found["controls"], found["evidence"], TABLE)
+        write_csv(labelled(found["controls"], found["evidence"]), TABLE)
         write_text(PAGE, controls_report(found))
-    click.echo("\n".join([controls_text(found), *found["notes"], f"Wrote {TABLE} and {PAGE}."]))
+        table, page = (os.path.relpath(path, here) for path in (TABLE, PAGE))
+    click.echo("\n".join([controls_text(found), *found["notes"], f"Wrote {table} and {page}."]))
     if failures := found["failures"]:
         raise UserError(
             f"{len(failures)} of the fits failed, the first being {failures[0]['fit']} ({failures[0]['error']}); "
