@@ -32,7 +32,7 @@ def test_the_floor_is_chance_where_both_sides_lean_the_same_way(monkeypatch):
 def test_with_fewer_pairs_than_dimensions_the_ceiling_does_not_depend_on_the_axes():
     x, y, chosen = X[:40], X[:40] + UNRELATED[:40], selection(np.arange(40))
     turned = y @ np.linalg.qr(RANDOM.standard_normal((40, 40)))[0]
-    np.testing.assert_allclose(paired_ceiling(x, turned, chosen), paired_ceiling(x, y, chosen), atol=0.06)
+    np.testing.assert_allclose(paired_ceiling(x, turned, chosen), paired_ceiling(x, y, chosen), atol=1e-12)
 
 
 def test_no_pair_is_scored_by_a_map_that_saw_it_or_its_duplicate():

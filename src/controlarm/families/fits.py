@@ -1,7 +1,6 @@
 """Run every crossing with every fit seed, and the category shifts of the crossings of new families."""
 
 from pathlib import Path
-from typing import Any
 
 from controlarm.families.design import Design
 from controlarm.families.register import standing_of
@@ -12,8 +11,8 @@ from controlarm.overlap.selection import read_selection
 from controlarm.registry.attempts import record_run
 
 
-def run_fits(design: Design, study: Path, attempt: int) -> list[dict[str, Any]]:
-    """Fill data/fits and data/refits, and return the failures."""
+def run_fits(design: Design, study: Path, attempt: int) -> None:
+    """Fill data/fits and data/refits."""
     data = study / "data"
     selection = read_selection(data / "selection")
     fits, refits = schedule_of(design, selection, data)
@@ -23,4 +22,3 @@ def run_fits(design: Design, study: Path, attempt: int) -> list[dict[str, Any]]:
     failures = run_pairings(fits, selection, data / "fits", tags, attempt)
     failures += run_pairings(refits, selection, data / "refits", tags, attempt)
     record_run(study, reveals, failures, attempt)
-    return failures

@@ -19,6 +19,7 @@ from controlarm.retrieval.ranks import rank_partners
 
 # Shuffled maps differ far more than samples of queries do, so the floor spends its time on maps.
 SHUFFLES, QUERIES_A_SHUFFLE = 20, 256
+LEAST_SPREAD = 1e-5  # of the largest; any less is rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,7 @@ def _prepared(fitting: Floats, held_out: Floats) -> tuple[torch.Tensor, torch.Te
     side = prepare(fitting)
     columns, others = side.rows.T, normalise(held_out, "rows", side.mean, "cpu")
     if len(fitting) < len(columns):
-        basis, columns = torch.linalg.qr(columns)
-        others = inner_products(others, basis.T.contiguous())
+        directions, spreads, _ = torch.linalg.svd(columns, full_matrices=False)
+        basis = directions.T[spreads >= LEAST_SPREAD * spreads[0]].contiguous()
+        columns, others = inner_products(basis, side.rows), inner_products(others, basis)
     return columns.contiguous(), others

@@ -4,14 +4,9 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.registry.attempts import require_success
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     require_success(Path())
-
-
-if __name__ == "__main__":
-    main()

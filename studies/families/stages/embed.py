@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.families.categories import read_categories
 from controlarm.families.design import load_design
 from controlarm.families.embeddings import write_panel
@@ -12,12 +11,8 @@ from controlarm.overlap.selection import read_selection
 from controlarm.sources.identity import read_identity
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     design, data = load_design(), Path("data")
     identity, selection = read_identity(data / "identity.parquet"), read_selection(data / "selection")
     write_panel(design.panel, design.source, identity, selection, read_categories(data / "categories.json"), data)
-
-
-if __name__ == "__main__":
-    main()

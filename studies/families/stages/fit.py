@@ -4,17 +4,11 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.families.design import load_design
 from controlarm.families.fits import run_fits
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.option("--attempt", type=int, required=True)
 def main(attempt: int) -> None:
-    for failure in run_fits(load_design(), Path(), attempt):
-        click.echo(f"{failure['name']} failed: {failure['error']}", err=True)
-
-
-if __name__ == "__main__":
-    main()
+    run_fits(load_design(), Path(), attempt)

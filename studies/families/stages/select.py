@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.families.categories import gather_categories, write_categories
 from controlarm.families.design import load_design
 from controlarm.overlap.cleaned import write_cleaned
@@ -12,14 +11,10 @@ from controlarm.sources.annotations import pinned_annotations
 from controlarm.sources.identity import read_identity
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     design = load_design()
     write_cleaned(design.source, design.profile.caps, Path("data"))
     identity, files = read_identity(Path("data/identity.parquet")), pinned_annotations(design.source, "categories")
     categories = gather_categories(design.source, identity, files, for_shifts=bool(design.profile.shifts))
     write_categories(categories, Path("data/categories.json"))
-
-
-if __name__ == "__main__":
-    main()

@@ -4,16 +4,11 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.analysis import analyse, analysis_files
 from controlarm.provenance.atomic import write_bytes
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     for path, content in analysis_files(analyse(Path("data"))).items():
         write_bytes(Path(path), content)
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.audit import audit_corpora
 from controlarm.pretraining.corpora import read_corpora
 from controlarm.pretraining.inputs import source_texts
@@ -14,13 +13,9 @@ from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 def main(source: str) -> None:
     texts = source_texts(load_source(source, project_root()))
     audit = audit_corpora(read_corpora(Path("data/corpora")), read_identity(Path("data/identity.parquet")), texts)
     write_json(Path("data/audit.json"), audit)
-
-
-if __name__ == "__main__":
-    main()

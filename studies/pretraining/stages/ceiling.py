@@ -4,14 +4,9 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.ceilings import write_ceilings
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     write_ceilings(Path("data"))
-
-
-if __name__ == "__main__":
-    main()

@@ -4,19 +4,14 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.overlap.cleaned import write_cleaned
 from controlarm.pretraining.design import load_profile
 from controlarm.provenance.site import project_root
 from controlarm.sources.settings import load_source
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("profile")
 def main(source: str, profile: str) -> None:
     write_cleaned(load_source(source, project_root()), load_profile(profile).caps, Path("data"))
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.corpora import draw_corpora, write_corpora
 from controlarm.pretraining.design import load_profile
 from controlarm.pretraining.pool import pool_texts
@@ -13,7 +12,7 @@ from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("corpus")
 @click.argument("profile")
@@ -21,7 +20,3 @@ def main(source: str, corpus: str, profile: str) -> None:
     settings, identity = load_source(source, project_root()), read_identity(Path("data/identity.parquet"))
     pool, prefix = pool_texts(corpus, settings.world, identity), "coco:" if settings.layout == "coco" else ""
     write_corpora(*draw_corpora(pool, identity, prefix, load_profile(profile).split), Path("data/corpora"))
-
-
-if __name__ == "__main__":
-    main()

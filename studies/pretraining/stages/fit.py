@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.overlap.pairings import run_pairings
 from controlarm.overlap.selection import read_selection
 from controlarm.pretraining.design import STUDY, Params, load_profile
@@ -13,7 +12,7 @@ from controlarm.pretraining.register import standing_of
 from controlarm.registry.attempts import record_run
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("corpus")
 @click.argument("profile")
@@ -25,7 +24,3 @@ def main(source: str, corpus: str, profile: str, attempt: int) -> None:
     tags = {"study": STUDY, "source": source, "profile": profile, "reveals": standing["outcomes"]}
     failures = run_pairings(pairings, selection, Path("data/fits"), tags, attempt)
     record_run(Path(), standing["outcomes"], failures, attempt)
-
-
-if __name__ == "__main__":
-    main()

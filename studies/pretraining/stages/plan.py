@@ -4,19 +4,14 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.design import Params
 from controlarm.pretraining.register import standing_of
 from controlarm.provenance.formats import write_json
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("corpus")
 @click.argument("profile")
 def main(source: str, corpus: str, profile: str) -> None:
     write_json(Path("data/plan.json"), standing_of(Params(source=source, corpus=corpus, profile=profile), Path()))
-
-
-if __name__ == "__main__":
-    main()

@@ -4,17 +4,12 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.analysis import analyse
 from controlarm.provenance.atomic import write_text
 from controlarm.report.pretraining import pretraining_report
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 def main() -> None:
     write_text(Path("plots/report.html"), pretraining_report(analyse(Path("data")), Path("data")))
     click.echo("The report is plots/report.html")
-
-
-if __name__ == "__main__":
-    main()

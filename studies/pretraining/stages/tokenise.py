@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.command import PlainErrors
 from controlarm.pretraining.corpora import read_corpora
 from controlarm.pretraining.design import load_profile
 from controlarm.pretraining.inputs import write_inputs
@@ -12,13 +11,9 @@ from controlarm.provenance.site import project_root
 from controlarm.sources.settings import load_source
 
 
-@click.command(cls=PlainErrors)
+@click.command()
 @click.argument("source")
 @click.argument("profile")
 def main(source: str, profile: str) -> None:
     parts = read_corpora(Path("data/corpora"))
     write_inputs(load_source(source, project_root()), parts, load_profile(profile).tokens, Path("data/tokens"))
-
-
-if __name__ == "__main__":
-    main()
