@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -78,6 +79,9 @@ class Study:
 def new_study(root, further_studies=True):
     Study(root.parent).run("controlarm", "init", root)
     study = Study(root)
+    for kernel in REPOSITORY.glob("src/controlarm/*/__pycache__/*.nb[ic]"):  # spares numba's first compilation
+        (root / kernel.relative_to(REPOSITORY)).parent.mkdir(exist_ok=True)
+        shutil.copy(kernel, root / kernel.relative_to(REPOSITORY))
     if further_studies:
         (root / ".dvcignore").write_text(re.sub(r"(?m)^/studies/.*\n", "", (root / ".dvcignore").read_text()))
         study.commit()

@@ -1,11 +1,18 @@
 import hashlib
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.errors import UserError
 from controlarm.groups.sampler import sample_groups
+
+
+def sample_of(sizes, budget, seed):
+    """The groups kept, and those that the repair added or removed."""
+    sample = sample_groups(pl.DataFrame({"name": list(sizes), "size": list(sizes.values())}), budget, seed)
+    return set(sample.filter("kept")["name"]), set(sample.filter("repaired")["name"])
 
 
 def published_rule(sizes, budget, seed):
@@ -26,19 +33,19 @@ def test_every_budget_that_whole_groups_can_fill_is_filled_and_no_other(counts, 
     for budget in range(sum(counts) + 2):
         if budget not in possible:
             with pytest.raises(UserError, match="exactly"):
-                sample_groups(sizes, budget, seed)
+                sample_of(sizes, budget, seed)
             continue
-        sample = sample_groups(sizes, budget, seed)
+        kept, repaired = sample_of(sizes, budget, seed)
         published, left = published_rule(sizes, budget, seed)
-        assert sum(sizes[group] for group in sample.kept) == budget
-        assert sample.kept == (published | set(sample.repair_added)) - set(sample.repair_removed)
-        assert bool(sample.repair_added or sample.repair_removed) == bool(left)
-        assert sample == sample_groups(dict(reversed(sizes.items())), budget, seed)
+        assert sum(sizes[group] for group in kept) == budget
+        assert kept == published ^ repaired
+        assert bool(repaired) == bool(left)
+        assert (kept, repaired) == sample_of(dict(reversed(sizes.items())), budget, seed)
 
 
 def test_the_repair_swaps_few_groups_even_when_one_rare_size_decides():
     sizes = {f"g{index}": 2 for index in range(20_000)} | {"odd": 3}
     for budget in (20_000, 20_001):
-        sample = sample_groups(sizes, budget, 0)
-        assert ("odd" in sample.kept) == (budget % 2 == 1)
-        assert len(sample.repair_added) + len(sample.repair_removed) <= 3
+        kept, repaired = sample_of(sizes, budget, 0)
+        assert ("odd" in kept) == (budget % 2 == 1)
+        assert len(repaired) <= 3

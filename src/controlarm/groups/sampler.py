@@ -1,49 +1,42 @@
 """Whole groups, in a seeded order, up to an exact number of rows. This is not a uniform sample of rows."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+
+import polars as pl
 
 from controlarm.errors import UserError
 
 
-@dataclass(frozen=True)
-class GroupSample:
-    """The groups kept, and the swaps that were needed to meet the budget, if any."""
-
-    kept: frozenset[str]
-    repair_added: list[str]
-    repair_removed: list[str]
-
-
-def sample_groups(sizes: Mapping[str, int], budget: int, seed: int) -> GroupSample:
-    """Order the groups by SHA-256 of `<seed>:<group>` and keep each that fits, as the published sampler does.
+def sample_groups(groups: pl.DataFrame, budget: int, seed: int) -> pl.DataFrame:
+    """Order the groups by SHA-256 of `<seed>:<name>` and keep each that fits, as the published sampler does.
 
     That rule keeps the first few groups of each size. Where it leaves rows over, the repair changes how many.
+    `groups` has `name` and `size`. They come back in that order with `kept`, and `repaired` where the repair decided.
     """
-    order = sorted(sizes, key=lambda group: hashlib.sha256(f"{seed}:{group}".encode()).digest())
-    by_size: dict[int, list[str]] = {}
-    taken: Counter[int] = Counter()
-    left = budget
-    for group in order:
-        size = sizes[group]
-        by_size.setdefault(size, []).append(group)
-        if size <= left:
-            taken[size] += 1
-            left -= size
-    changes = _repair({size: (taken[size], len(groups)) for size, groups in by_size.items()}, left) if left else {}
+    keys = (f"{seed}:" + groups["name"]).cast(pl.Binary).to_list()
+    digests = pl.Series([hashlib.sha256(key).digest() for key in keys], dtype=pl.Binary)
+    words = digests.bin.reinterpret(dtype=pl.Array(pl.UInt64, 4), endianness="big")  # numbers sort faster than bytes
+    ordered = groups.sort(words.arr.get(place) for place in range(4)).with_columns(pl.col("size").cast(pl.Int64))
+    available = dict(ordered["size"].value_counts().rows())
+    taken, waiting, left = dict.fromkeys(available, 0), ordered["size"], budget
+    # Each round takes the groups before the first that does not fit; no later one of that size can fit either.
+    while len(waiting := waiting.filter(waiting <= left)):
+        fitting = waiting.filter(waiting.cum_sum() <= left)
+        for size, count in fitting.value_counts().rows():
+            taken[size] += count
+            left -= size * count
+        waiting = waiting[len(fitting) :]
+    changes = _repair({size: (taken[size], available[size]) for size in available}, left) if left else {}
     if changes is None:
         raise UserError(
             f"no set of whole groups has exactly {budget:,} rows; choose a budget that whole groups can fill"
         )
-    kept, added, removed = [], [], []
-    for size, groups in sorted(by_size.items()):
-        before, after = taken[size], taken[size] + changes.get(size, 0)
-        kept += groups[:after]
-        added += groups[before:after]
-        removed += groups[after:before]
-    return GroupSample(frozenset(kept), added, removed)
+
+    def among_first(counts: dict[int, int]) -> pl.Expr:
+        return pl.int_range(pl.len()).over("size") < pl.col("size").replace_strict(counts, return_dtype=pl.Int64)
+
+    kept = among_first({size: count + changes.get(size, 0) for size, count in taken.items()})
+    return ordered.with_columns(kept=kept, repaired=kept != among_first(taken))
 
 
 def _repair(counts: dict[int, tuple[int, int]], missing: int) -> dict[int, int] | None:

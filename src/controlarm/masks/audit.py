@@ -1,9 +1,10 @@
 """Does a set of training rows share known sources with the validation items or the training images?"""
 
-from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from controlarm.errors import UserError
 from controlarm.masks.arms import DISJOINT, HOLDOUT, Arm
@@ -12,10 +13,10 @@ from controlarm.sources.identity import SPLITS, rows_of, shares_source
 PASSED, OVERLAPS, NOT_CHECKABLE = "no known overlap", "overlaps", "not checkable"
 
 
-def audit_rows(identity: pl.DataFrame, arm: Arm, x_rows: Sequence[int], y_rows: Sequence[int]) -> dict[str, Any]:
+def audit_rows(identity: pl.DataFrame, arm: Arm, x_rows: ArrayLike, y_rows: ArrayLike) -> dict[str, Any]:
     """Count the overlaps of these rows, and fail if the arm must not have them."""
     all_x, all_y, validation = (rows_of(identity, split) for split in SPLITS)
-    x, y = all_x[list(x_rows)], all_y[list(y_rows)]
+    x, y = all_x[np.asarray(x_rows, int)], all_y[np.asarray(y_rows, int)]
     in_validation, in_training = shares_source(y, validation), shares_source(y, x)
     x_in_validation = shares_source(x, validation)
     leaks = {

@@ -13,6 +13,7 @@ from controlarm.masks.mask import REMEDY, Mask, read_mask
 from controlarm.sources.identity import row_identity_sha256, rows_of, shares_source
 
 SAMPLER = "whole sources, ordered by SHA-256 of <seed>:<source>, kept while they fit; not a uniform sample of rows"
+SAMPLE = pl.Schema({"group": pl.Int64(), "kept": pl.Boolean(), "repaired": pl.Boolean()})
 LENGTH_BANDS = 10
 MATCHED_ON = {"class_matched": "category", "length_matched": "length"}
 MATCHED_ARMS = {
@@ -57,34 +58,31 @@ class Population:
 
     def control(self, arm: Arm, targeted: list[int], seed: int) -> Mask:
         """Random whole sources of the arm's parent with as many rows as `targeted`, in each stratum if it has any."""
-        parent = self.rows[str(arm.parent)]
-        groups = parent.group_by("source", maintain_order=True).agg(
+        parent = self.rows[str(arm.parent)].with_columns(
+            group=pl.col("row").first().over("source"),
+            budget=pl.col("row").is_in(pl.Series(targeted, dtype=pl.Int64).implode()),
+        )
+        groups = parent.group_by("group", maintain_order=True).agg(
+            name=pl.col("source").first(),
             size=pl.len(),
-            budget=pl.col("row").is_in(pl.Series(targeted, dtype=pl.Int64).implode()).sum(),
+            budget=pl.col("budget").sum(),
             category=pl.col("category").first(),
             length=pl.col("length").mean(),
         )
         strata = groups.with_columns(stratum=_stratum(groups, MATCHED_ARMS.get(arm))).partition_by("stratum")
-        samples = [
-            sample_groups(
-                dict(zip(part["source"].to_list(), part["size"].to_list(), strict=True)),
-                int(part["budget"].sum()),
-                seed,
-            )
-            for part in strata
-        ]
-        kept = pl.Series([source for sample in samples for source in sample.kept], dtype=pl.String)
+        parts = (sample_groups(part["group", "name", "size"], int(part["budget"].sum()), seed) for part in strata)
+        sample = pl.concat([pl.DataFrame(schema=SAMPLE), *(part.select(SAMPLE.names()) for part in parts)])
 
-        def rows_of_sources(sources: list[str] | pl.Series) -> list[int]:
-            return parent.filter(pl.col("source").is_in(pl.Series(sources, dtype=pl.String).implode()))["row"].to_list()
+        def rows_of_groups(**which: bool) -> list[int]:
+            return parent["row"].filter(parent["group"].is_in(sample.filter(**which)["group"].implode())).to_list()
 
         # Rows, not sources: a mask is shared, and users' ids are not.
         repair = {
-            "added_rows": rows_of_sources([source for sample in samples for source in sample.repair_added]),
-            "removed_rows": rows_of_sources([source for sample in samples for source in sample.repair_removed]),
+            "added_rows": rows_of_groups(repaired=True, kept=True),
+            "removed_rows": rows_of_groups(repaired=True, kept=False),
         }
         method = {"sampler": SAMPLER, "repair": repair if any(repair.values()) else None}
-        return Mask(arm, seed, self.sha256, rows_of_sources(kept), method)
+        return Mask(arm, seed, self.sha256, rows_of_groups(kept=True), method)
 
     def load(self, path: Path) -> Mask:
         """Read a mask, and derive it again where the table alone decides it: an edited mask can be rehashed."""

@@ -29,20 +29,20 @@ def mask_paths(folder: Path, selection_seeds: Sequence[int]) -> list[Path]:
 
 def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps, duplicates: ArrayLike = ()) -> Selection:
     """`duplicates` are pairs of validation rows that the query bootstrap keeps together, as it does a source."""
+    identity = identity.with_columns(pl.col("source").cast(pl.Categorical))  # the audits then compare numbers
     train_x, train_y, validation = (rows_of(identity, split) for split in SPLITS)
     if len(validation) < 2:
         raise UserError("the validation set has one row, so there is nothing to rank it against; add more")
-    all_x = range(len(train_x))
+    all_x = np.arange(len(train_x))
     rows = {"train_x": _capped(all_x, len(train_x), caps.train, stream(caps.subset_seed, "subset", "train_x"))}
     selected = []
     for mask in masks:
         # Every arm uses the same order of rows, so that arms differ by their masks and not by the luck of the cap.
         order = stream(caps.subset_seed, "subset", "train_y")
-        rows[mask.name] = _capped(mask.train_y_indices, len(train_y), caps.train, order)
-        population = audit_rows(identity, mask.arm, all_x, mask.train_y_indices)
-        capped = (
-            audit_rows(identity, mask.arm, rows["train_x"].tolist(), rows[mask.name].tolist()) if caps.train else None
-        )
+        kept = np.asarray(mask.train_y_indices, np.int32)
+        rows[mask.name] = _capped(kept, len(train_y), caps.train, order)
+        population = audit_rows(identity, mask.arm, all_x, kept)
+        capped = audit_rows(identity, mask.arm, rows["train_x"], rows[mask.name]) if caps.train else None
         audits = {"population": population, "selected": capped or population}
         selected.append(SelectedMask(mask.name, mask.arm, mask.selection_seed, mask.sha256, mask.method, audits))
 

@@ -4,8 +4,8 @@ This one list serves DVC's dependencies, the keys of stored fits and the lock.
 """
 
 import ast
+import functools
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from controlarm.errors import UserError
@@ -32,7 +32,7 @@ def code_files(root: Path, *modules: str) -> dict[str, str]:
         if path and path not in found:
             found.add(path)
             found.update(asset for asset in (path.parent / ASSETS).glob(f"{path.stem}*") if asset.is_file())
-            pending += [module.rpartition(".")[0], *_imports(path)]
+            pending += [module.rpartition(".")[0], *_imports(path, path.read_bytes())]
     return dict(sorted((path.relative_to(root).as_posix(), sha256_file(path)) for path in found))
 
 
@@ -48,12 +48,14 @@ def _file_of(root: Path, module: str) -> Path | None:
     return next((path for path in candidates if path.is_file() and path in path.parent.iterdir()), None)
 
 
-def _imports(path: Path) -> Iterator[str]:
-    for node in ast.walk(ast.parse(path.read_bytes(), str(path))):
+@functools.cache  # the stages share most of their files
+def _imports(path: Path, content: bytes) -> tuple[str, ...]:
+    modules = []
+    for node in ast.walk(ast.parse(content, str(path))):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         elif isinstance(node, ast.Constant) and (job := JOB_FUNCTION.fullmatch(str(node.value))):
-            yield job[1]
+            modules.append(job[1])
+    return tuple(modules)

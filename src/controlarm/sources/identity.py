@@ -10,16 +10,18 @@
 | category, length | optional: what class-matched and length-matched controls match on |
 """
 
-from collections.abc import Mapping
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from controlarm.errors import UserError
-from controlarm.provenance.hashes import sha256_json
 from controlarm.tables.stored import read_stored_table, write_stored_table
 
 FORMAT_VERSION = 1
+VALUES_AT_ONCE = 1 << 16
 SPLITS = ("train_x", "train_y", "validation")
 SCHEMA = pl.Schema(
     {
@@ -64,11 +66,28 @@ def shares_source(rows: pl.DataFrame, other: pl.DataFrame) -> pl.Series:
 def row_identity_sha256(identity: pl.DataFrame) -> str:
     """The hash that ties a mask to its rows. COCO and Visual Genome rows follow the published recipe."""
     splits = {split: rows_of(identity, split) for split in SPLITS}
-    value: dict[str, object] = {split: rows["source"].to_list() for split, rows in splits.items()}
+    value = {split: rows["source"] for split, rows in splits.items()}
     prefix = pl.when("known").then(pl.lit("coco:")).otherwise(pl.lit("vg:"))
     published = pl.col("source").str.starts_with(prefix) & pl.col("item_id").str.contains(r"^(0|[1-9][0-9]{0,17})$")
     if identity.select(published.all()).item():
-        value["train_y_vg_ids"] = splits["train_y"]["item_id"].cast(pl.Int64).to_list()
+        value["train_y_vg_ids"] = splits["train_y"]["item_id"].cast(pl.Int64)
     else:
-        value |= {column: identity[column].to_list() for column in ("item_id", "known")}
-    return sha256_json(value)
+        value |= {column: identity[column] for column in ("item_id", "known")}
+    digest = hashlib.sha256()
+    for text in _json_pieces(value):
+        digest.update(text.encode())
+    return digest.hexdigest()
+
+
+def _json_pieces(columns: Mapping[str, pl.Series]) -> Iterator[str]:
+    """The text that `sha256_json` hashes for the columns as lists, without building those."""
+    for place, name in enumerate(sorted(columns)):
+        yield f'{"]," if place else "{"}"{name}":['
+        for start in range(0, len(columns[name]), VALUES_AT_ONCE):
+            values = columns[name].slice(start, VALUES_AT_ONCE)
+            yield "," if start else ""
+            if values.dtype == pl.String and not values.has_nulls() and not values.str.contains(r'[^ -~]|["\\]').any():
+                yield '"' + values.str.join('","').item() + '"'  # nothing needs an escape
+            else:
+                yield json.dumps(values.to_list(), separators=(",", ":"))[1:-1]
+    yield "]}"
