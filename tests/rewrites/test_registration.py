@@ -14,6 +14,7 @@ from controlarm.registry.lock import amend, lock
 from controlarm.report.rewrites import _with_evidence
 from controlarm.rewrites import layout, seen
 from controlarm.rewrites.add import add_files
+from controlarm.rewrites.attached import attached_pins
 from controlarm.rewrites.export import SEALED, export
 from controlarm.rewrites.params import load_params
 from controlarm.rewrites.register import current_plan, outcomes_seen
@@ -171,6 +172,25 @@ def test_no_stage_reads_an_output_that_it_does_not_depend_on(rewrites, tmp_path)
 
 def contents(outputs):
     return {file: file.read_bytes() for output in outputs for file in (output, *output.rglob("*")) if file.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "content", "fault"),
+    [
+        ("corpus", "a.txt", b" \n", "holds no text files"),
+        ("corpus", "a.txt", b"\xff\x80", "not UTF-8"),
+        ("corpus", "a.csv", b"words\nsome\n", "no column named text"),
+        ("ledger", "a.csv", b"cost\n", "holds no costs"),
+        ("ratings", "a.csv", b"code,fidelity,fluency,authenticity,factual_safety\nB,,,,\n", "holds no rated texts"),
+        ("system", "a.csv", b"pair_id,output\nstrange,text\n", "is in this source"),
+    ],
+)
+def test_a_useless_file_is_not_pinned(rewrites, tmp_path, kind, name, content, fault):
+    stages("plan")
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(UserError, match=fault):
+        add_files(kind, "it", tmp_path / name, replace=False)
+    assert not attached_pins(kind, "mine")
 
 
 def test_a_sheet_is_checked_before_its_sample_exists(rewrites, tmp_path):

@@ -191,6 +191,11 @@ def test_the_callers_generator_and_settings_are_left_alone(device):
     assert not torch.are_deterministic_algorithms_enabled()
 
 
+def test_a_model_too_large_for_the_memory_is_a_plain_error():
+    with pytest.raises(UserError, match="cpu has too little free memory"):
+        train(toy.run(), lambda: torch.nn.Linear(2**29, 2**29), TRAINING, VALIDATION)
+
+
 def test_divergence_is_an_error():
     with pytest.raises(UserError, match="toy diverged"):
         result(toy.run(learning_rate=1e30))

@@ -58,8 +58,8 @@ def load_findings() -> Findings:
         "sets": pl.DataFrame([{"set": name} | counts for name, counts in split.sets.items()]),
     }
     standing = load_standing()
-    found = {name: _with_evidence(name, table, standing) for name, table in read_tables(layout.FINDINGS).items()}
-    tables = corpus | found | _compute()
+    found = corpus | read_tables(layout.FINDINGS) | _compute()
+    tables = {name: _with_evidence(name, table, standing) for name, table in found.items()}
     return Findings(standing, split, read_json(layout.SPLIT_AUDIT), load_runs(), tables)
 
 

@@ -7,6 +7,7 @@ from controlarm.errors import UserError
 from controlarm.provenance.places import check_place
 from controlarm.provenance.site import project_root
 from controlarm.rewrites import layout
+from controlarm.rewrites.analysis.contamination import has_text
 from controlarm.rewrites.analysis.spend import spend_table
 from controlarm.rewrites.attached import FILE, attach
 from controlarm.rewrites.corpus.add import add_source
@@ -14,10 +15,20 @@ from controlarm.rewrites.frames import read_tables
 from controlarm.rewrites.params import load_params
 from controlarm.rewrites.pins import TABLES, files_of
 from controlarm.rewrites.protocol import load_protocol
+from controlarm.rewrites.registration import load_standing
 from controlarm.rewrites.review.answers import count_ratings, read_labels, read_ratings
-from controlarm.rewrites.review.design import ORIGINAL
-from controlarm.rewrites.systems.runs import B0, B1, UNSEEN
+from controlarm.rewrites.splits.split import load_split
+from controlarm.rewrites.systems.outside import read_outputs
+from controlarm.rewrites.systems.runs import RESERVED
 from controlarm.tables.read import read_table
+
+UNITS = {
+    "system": "output",
+    "corpus": "file",
+    "ratings": "rated text",
+    "labels": "labelled item",
+    "ledger": "cost",
+}
 
 
 def add_files(kind: str, name: str, path: Path, replace: bool) -> str:
@@ -27,23 +38,26 @@ def add_files(kind: str, name: str, path: Path, replace: bool) -> str:
     if kind == "source":
         count = add_source(name, files, replace)
         return f"conf/source/{name}.yaml pins {count:,} pairs. Review it, and set `source: {name}` in params.yaml."
-    if kind == "system" and name in (B0, B1, B1 + UNSEEN, ORIGINAL):
+    if kind == "system" and name in RESERVED:
         raise UserError(f"{name} is a name of the study's own; choose another")
-    found, source = _check(kind, name, files), load_params().source
+    source = load_params().source
+    if not (count := _count(kind, name, files, layout.PLAN.exists() and load_standing().source == source)):
+        raise UserError(f"{path} holds no {UNITS[kind]}s; fill it in and save it, or name another")
     attach(kind, source, name, files, replace)
-    return f"{FILE} pins {found} for the source {source}. Run `dvc repro`."
+    return f"{FILE} pins {count:,} {UNITS[kind]}{'s' * (count > 1)} for the source {source}. Run `dvc repro`."
 
 
-def _check(kind: str, name: str, files: Sequence[Path]) -> str:
-    """A second site has to pin the sheets before it has made their samples."""
-    if kind == "system":
-        return f"{sum(read_table(file, ['pair_id', 'output']).height for file in files):,} outputs"
+def _count(kind: str, name: str, files: Sequence[Path], has_run: bool) -> int:
+    """A second site has to pin its files before the study has run there, and so they can be checked only in part."""
+    if kind == "corpus":
+        return sum(map(has_text, files))
     if kind == "ledger":
-        return f"{sum(spend_table({name: files}).get_column('entries', default=[])):,} entries"
-    if kind == "ratings" and layout.SAMPLES.exists():
-        return f"{read_ratings(files, read_tables(layout.SAMPLES)['ratings']).height:,} rated texts"
-    if kind == "ratings":
-        return f"{count_ratings(files):,} rated texts"
+        return int(sum(spend_table({name: files}).get_column("entries", default=[])))
     if kind == "labels":
-        return f"{read_labels(files, load_protocol().review.error_labels).height:,} labelled items"
-    return "1 file" if len(files) == 1 else f"{len(files):,} files"
+        return read_labels(files, load_protocol().review.error_labels).height
+    if kind == "ratings":
+        sampled = has_run and layout.SAMPLES.exists()
+        return read_ratings(files, read_tables(layout.SAMPLES)["ratings"]).height if sampled else count_ratings(files)
+    if not (has_run and layout.SETS.exists()):
+        return sum(read_table(file, ["pair_id", "output"]).height for file in files)
+    return read_outputs(files, load_split().items, load_protocol().validation.most_characters).height

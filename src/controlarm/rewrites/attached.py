@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
+from filelock import FileLock
 
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
+from controlarm.rewrites.layout import site_store
 from controlarm.rewrites.pins import Pin, locate, pin, remember
 from controlarm.settings import Settings, load_settings
 
@@ -38,12 +40,13 @@ def attached_files(kind: str, source: str) -> dict[str, list[Path]]:
 
 def attach(kind: str, source: str, name: str, files: Sequence[Path], replace: bool) -> None:
     """Pin the files. Where the same ones are pinned already, as at a second site, only their place is noted."""
-    pins, present = [pin(file) for file in files], attached_pins(kind, source)
-    if name in present and present[name] != pins and not replace:
-        raise UserError(f"{kind} {name} already pins other files; choose another name, or pass --replace")
-    for file, pinned in zip(files, pins, strict=True):
-        remember(file, pinned)
-    content = load_settings(Path(FILE), Attached).model_dump()
-    entries = {key: [pinned.model_dump() for pinned in value] for key, value in (present | {name: pins}).items()}
-    content[kind] = (content[kind] or {}) | {source: entries}
-    write_text(Path(FILE), HEADER + yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+    pins = [pin(file) for file in files]
+    with FileLock(site_store() / "attached.lock"):  # or of two commands at once, one would lose its entry
+        present, content = attached_pins(kind, source), load_settings(Path(FILE), Attached).model_dump()
+        if name in present and present[name] != pins and not replace:
+            raise UserError(f"{kind} {name} already pins other files; choose another name, or pass --replace")
+        for file, pinned in zip(files, pins, strict=True):
+            remember(file, pinned)
+        content[kind] = content[kind] or {}
+        content[kind][source] = (content[kind].get(source) or {}) | {name: [pinned.model_dump() for pinned in pins]}
+        write_text(Path(FILE), HEADER + yaml.safe_dump(content, sort_keys=False, allow_unicode=True))

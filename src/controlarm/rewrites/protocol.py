@@ -16,6 +16,12 @@ class Validation(Settings):
     length_ratio: tuple[PositiveFloat, PositiveFloat]
     most_characters: PositiveInt
 
+    @model_validator(mode="after")
+    def _be_in_order(self) -> Self:
+        if self.length_ratio[0] >= self.length_ratio[1]:
+            raise ValueError("give length_ratio as [least, most]")
+        return self
+
 
 class Splitting(Settings):
     seed: NonNegativeInt
@@ -50,6 +56,12 @@ class Review(Settings):
     written_before: int
     error_items: PositiveInt
     error_labels: list[str] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _have_plain_labels(self) -> Self:
+        if parted := [label for label in self.error_labels if set(label) & set(",;")]:
+            raise ValueError(f"the label {parted[0]!r} has a comma or semicolon, which part labels; word it without")
+        return self
 
 
 class Protocol(Settings):

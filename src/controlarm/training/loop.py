@@ -22,7 +22,16 @@ from controlarm.training.batches import Examples, endless_batches, token_batches
 from controlarm.training.checkpoint import State, load_checkpoint, save_checkpoint
 from controlarm.training.cost import Cost, start_meter
 from controlarm.training.recipe import Recipe
-from controlarm.training.steps import Model, batch_loss, build_model, make_optimiser, repeatable, reseed, take_step
+from controlarm.training.steps import (
+    Model,
+    batch_loss,
+    build_model,
+    make_optimiser,
+    repeatable,
+    reseed,
+    take_step,
+    within_memory,
+)
 from controlarm.training.weights import copy_weights
 
 FORMAT_VERSION = 1
@@ -76,7 +85,7 @@ def train(
         "threads": torch.get_num_threads(),
     }
     key = sha256_json([inputs, platform, torch.__version__, torch.backends.cpu.get_cpu_capability()])
-    with repeatable(place):
+    with repeatable(place), within_memory(place, "lower batch_tokens, or choose a smaller model"):
         model = build_model(build, run.seed, place)
         state, cost = _optimise(run, model, training, validation, place, checkpoints and checkpoints / f"{key}.pt")
     model.load_state_dict(state.best_weights)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
+from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 from controlarm.training.batches import Batch
 from controlarm.training.loss import Loss
@@ -37,6 +38,16 @@ def repeatable(device: torch.device) -> Iterator[None]:
     finally:
         torch.set_deterministic_debug_mode(mode)
         memory.fill_uninitialized_memory = fills
+
+
+@contextmanager
+def within_memory(device: torch.device, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+            raise UserError(f"{device} has too little free memory; {remedy}") from error
+        raise
 
 
 def reseed(device: torch.device, seed: int, *names: str | int) -> None:

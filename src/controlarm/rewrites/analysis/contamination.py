@@ -35,6 +35,11 @@ def coverage(texts: Sequence[str], files: Sequence[Path]) -> Floats:
     return np.bincount(np.repeat(np.arange(len(texts)), counts), found[position], len(texts)) / np.maximum(counts, 1)
 
 
+def has_text(file: Path) -> bool:
+    """An empty corpus would pass for a clean one. A large .txt file is read no further than its first text."""
+    return any(text.strip() for batch in _batches([file]) for text in batch)
+
+
 def contamination_tables(results: Results, corpora: Mapping[str, Sequence[Path]]) -> Tables:
     """Looking for the originals scores no system, so it covers the sealed sets too."""
     split, counts, gains = results.split, [], []

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from controlarm.errors import UserError
 from controlarm.progress import progress
 from controlarm.rewrites.models.network import Network
 from controlarm.training.batches import pad
-from controlarm.training.steps import precision, repeatable
+from controlarm.training.steps import precision, repeatable, within_memory
 from controlarm.training.tokeniser import END, MASK, PAD, START
 
 # Source tokens in a batch, times the model's width and layers: about 0.2 GB of cache on a CPU, and 2 GB on a GPU.
@@ -34,10 +33,8 @@ def in_batches(
         while len(found) < len(order):
             count = min(CACHE_A_BATCH[device.type] // size // len(sources[order[len(found)]]) or 1, MOST_TEXTS)
             rows = order[len(found) : len(found) + count]
-            try:
+            with within_memory(device, "free some, or set CONTROLARM_DEVICE"):
                 found.update(zip(rows, decode([sources[row] for row in rows]), strict=True))
-            except torch.OutOfMemoryError as error:
-                raise UserError(f"{device} has too little free memory; free it, or set CONTROLARM_DEVICE") from error
             advance(len(rows))
     return [found[row] for row in range(len(sources))]
 

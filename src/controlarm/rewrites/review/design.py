@@ -14,9 +14,8 @@ from controlarm.rewrites.protocol import Review
 from controlarm.rewrites.results import Results, ScoredSet
 from controlarm.rewrites.review.codes import code_of
 from controlarm.rewrites.splits.sets import TEST, VAL
-from controlarm.rewrites.systems.runs import B0, B1
+from controlarm.rewrites.systems.runs import B0, B1, ORIGINAL
 
-ORIGINAL = "original"
 PILOT, SQUARE, OVERLAP = "pilot", "square", "overlap"
 SCALES = ("fidelity", "fluency", "authenticity", "factual_safety")
 # What raters flag, and how the same is found automatically against the reference.

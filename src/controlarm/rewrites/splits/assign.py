@@ -43,9 +43,11 @@ def assign_sets(pairs: pl.DataFrame, withheld: Withheld, rules: Splitting) -> pl
     for split in TRAIN, VAL, TEST:
         if items.filter(pl.col("set") == split)["document"].n_unique() < 2:
             largest = documents["group"].value_counts()["count"].max()
+            left = items.filter(pl.col("set").is_in(SPLITS))["document"].n_unique()
             raise UserError(
-                f"{split} would have fewer than two documents: of {documents.height:,} documents, the largest group "
-                f"linked by authors and near-duplicates has {largest!s}; add documents, or hold less out"
+                f"{split} would have fewer than two documents: of {documents.height:,} documents, {left:,} have pairs "
+                f"that are not held out, and the largest group linked by authors and near-duplicates has {largest!s}; "
+                "add documents, or change `held_out` in the source's file"
             )
     return items.drop("kept", "home")
 

@@ -46,6 +46,8 @@ def withhold(pairs: pl.DataFrame, wanted: HeldOut) -> Withheld:
     prompts = pl.concat([pairs["variant"], pairs["prompt"]]).alias("prompt")
     variant = [wanted.variant] if wanted.variant not in ("auto", None) else wanted.variant
     variants = _chosen(variant, pairs["variant"], [USUAL_VARIANT] * (pairs["variant"].n_unique() > 1))
+    if isinstance(wanted.until_year, int) and not (documents["year"] <= wanted.until_year).any():
+        raise UserError(f"no valid pair is from {wanted.until_year} or before; raise held_out.until_year")
     return Withheld(
         _chosen(_labelled(wanted.disciplines), documents["discipline"], _minor_values(documents["discipline"])),
         _earliest_years(documents["year"]) if wanted.until_year == "auto" else wanted.until_year,

@@ -10,6 +10,8 @@ from controlarm.rewrites import layout
 FORMAT_VERSION = 1
 B0, B1 = "B0", "B1"
 UNSEEN = "-unseen"
+ORIGINAL = "original"  # as a condition that people rate
+RESERVED = {B0, B1, B1 + UNSEEN, ORIGINAL}
 INDEX = layout.SYSTEMS / "runs.json"
 
 

@@ -8,8 +8,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from controlarm.errors import UserError
 from controlarm.rewrites.models.architecture import Architecture
-from controlarm.rewrites.systems.runs import B0, B1, UNSEEN
-from controlarm.settings import Settings, named_file, parse_settings, read_yaml
+from controlarm.rewrites.systems.runs import RESERVED
+from controlarm.settings import Distinct, Settings, named_file, parse_settings, read_yaml
 from controlarm.training.recipe import Recipe
 from controlarm.training.shape import Shape
 
@@ -121,7 +121,7 @@ class Experiment(Settings):
     """The other trained systems are also compared with the `reference`."""
 
     phrases: PhraseSettings
-    seeds: list[NonNegativeInt] = Field(min_length=1)
+    seeds: Distinct[NonNegativeInt] = Field(min_length=1)
     sizes: dict[str, Shape]
     weights: LossWeights
     pretrained: Pretrained
@@ -132,14 +132,12 @@ class Experiment(Settings):
 
     @model_validator(mode="after")
     def _be_consistent(self) -> Self:
-        if taken := self.systems.keys() & {B0, B1, B1 + UNSEEN, "original"}:
+        if taken := self.systems.keys() & RESERVED:
             raise ValueError(f"{min(taken)} is a name of the study's own; choose another")
         if unknown := {system.size or self.budget.size for system in self.systems.values()} - self.sizes.keys():
             raise ValueError(f"there is no size {min(unknown)}; choose from: {', '.join(self.sizes)}")
         if self.reference not in (None, *self.systems):
             raise ValueError(f"the reference {self.reference} is none of the experiment's systems")
-        if len(set(self.seeds)) < len(self.seeds):
-            raise ValueError("a seed is repeated; give each once")
         return self
 
     def blueprints(self) -> dict[str, Blueprint]:
