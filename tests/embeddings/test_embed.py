@@ -116,6 +116,14 @@ def test_weights_that_are_unpinned_changed_or_missing_are_refused(tmp_path):
         embed_texts(encoder.model_copy(update={"revision": folder_revision(tmp_path)}), TEXTS)
 
 
+@pytest.mark.parametrize("revision", [None, "model", "a" * 40])
+def test_a_folder_cannot_pass_for_a_pinned_hugging_face_model(revision, tmp_path, monkeypatch):
+    encoder = tiny_encoder("bert", tmp_path / "model")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match=r"write it as \./model"):
+        embed_texts(encoder.model_copy(update={"model": "model", "revision": revision}), TEXTS)
+
+
 def test_input_that_does_not_fit_the_encoder_is_explained(folder, tmp_path):
     text, image = tiny_encoder("bert", tmp_path / "text"), tiny_encoder("vit", tmp_path / "image")
     for path in (tmp_path / "text").glob("tokenizer*"):

@@ -26,6 +26,9 @@ def check_revision(encoder: Encoder) -> None:
     """A pinned Hugging Face commit needs no network here."""
     if encoder.local:
         found = folder_revision(Path(model_place(encoder)))
+    elif Path(encoder.model).is_dir():
+        # transformers would load that folder in place of the named model, whatever the revision says.
+        raise UserError(f"{encoder.model} is a folder, so write it as ./{encoder.model} in {ENCODERS_FILE}")
     elif re.fullmatch("[0-9a-f]{40}", encoder.revision or ""):
         return
     else:

@@ -20,6 +20,7 @@ from controlarm.overlap.cleaned import training_rows
 from controlarm.overlap.pairings import PairingFit, load_pairings
 from controlarm.overlap.selection import Selection, read_selection
 from controlarm.progress import progress
+from controlarm.provenance.formats import read_npy
 
 Row = dict[str, Any]
 
@@ -61,7 +62,7 @@ def analyse(design: Design, data: Path) -> dict[str, list[Row]]:
 
 def _space(member: Member, selection: Selection, components: Sequence[int], data: Path) -> Space:
     roles = member_roles(member)
-    training, validation = (np.load(rows_path(data, member, role)) for role in roles)
+    training, validation = (read_npy(rows_path(data, member, role)) for role in roles)
     return space_of(training[training_rows(selection)[roles[0]]], validation, max(components, default=0))
 
 

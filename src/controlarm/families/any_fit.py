@@ -8,7 +8,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from controlarm.embeddings.encoders import load_encoder
@@ -24,7 +23,7 @@ from controlarm.overlap.pairings import Pairing, PairingFit, load_pairings, run_
 from controlarm.overlap.results import load_results
 from controlarm.overlap.selection import Selection, read_selection
 from controlarm.progress import progress
-from controlarm.provenance.formats import read_json, read_npz
+from controlarm.provenance.formats import read_json, read_npy, read_npz
 from controlarm.provenance.site import project_root
 from controlarm.settings import read_yaml
 from controlarm.sources.annotations import pinned_annotations
@@ -54,7 +53,7 @@ class Request:
 def control_fits(request: Request) -> dict[str, Any]:
     """For the study in the current folder: `source`, `evidence`, `controls`, `notes` and `failures`."""
     if not all((DATA / name).exists() for name in ("fits/index.json", "identity.parquet", "selection")):
-        raise UserError("this study has no fits at this site yet; run `dvc repro` first")
+        raise UserError("this folder has no fitted maps; run `dvc repro` in the overlap, families or pretraining study")
     identity, selection = read_identity(DATA / "identity.parquet"), read_selection(DATA / "selection")
     source, groups = _source_and_groups(request.patterns, selection)
     if Population(identity).sha256 != selection.row_identity_sha256:
@@ -124,7 +123,7 @@ def _negatives(
     selection: Selection,
     categories: Categories,
 ) -> Negatives | None:
-    texts, clean, record = np.load(gallery), selection.queries["clean_gallery"], gallery.with_name("cache.json")
+    texts, clean, record = read_npy(gallery), selection.queries["clean_gallery"], gallery.with_name("cache.json")
     made = read_json(record) if record.exists() else {}
     own = source.embeddings.get("validation_y")
     cached = cached_encoder(source, "validation_y") if own and made.get("cache_sha256") == own.sha256 else None

@@ -18,7 +18,7 @@ from controlarm.families.negatives import Negatives
 from controlarm.families.shifts import FREQUENCIES, missing_categories, refit_names
 from controlarm.overlap.pairings import PairingFit
 from controlarm.overlap.selection import Selection
-from controlarm.provenance.formats import read_npz
+from controlarm.provenance.formats import read_npy, read_npz
 from controlarm.provenance.streams import stream
 from controlarm.retrieval.metrics import foscttm, recall_at
 from controlarm.retrieval.ranks import rank_partners
@@ -128,8 +128,8 @@ def _score(
     fit: PairingFit, selection: Selection, categories: Categories, negatives: Negatives | None
 ) -> Iterator[_Scores]:
     alignment, rows = load_alignment(fit), selection.queries["clean"]
-    images = alignment.transform(np.load(fit.arrays["validation_x"], mmap_mode="r"))
-    queries, gallery = images[rows], alignment.normalise_y(np.load(fit.arrays["validation_y"], mmap_mode="r"))
+    images = alignment.transform(read_npy(fit.arrays["validation_x"]))
+    queries, gallery = images[rows], alignment.normalise_y(read_npy(fit.arrays["validation_y"]))
     scores = _stored_scores(fit, queries, gallery, rows)
     permuted = rank_permuted_targets(queries, gallery, rows, stream(fit.seed, "permuted targets"))
     chance = foscttm(permuted.higher, permuted.tied, len(gallery))

@@ -9,7 +9,7 @@ import torch
 
 from controlarm.align import Alignment, prepare
 from controlarm.arrays.products import inner_products
-from controlarm.arrays.rows import Floats
+from controlarm.arrays.rows import Floats, as_rows
 from controlarm.families.design import NEIGHBOURS
 from controlarm.overlap.ceiling import map_scores, paired_ceiling, shuffled_floor
 from controlarm.overlap.selection import Selection
@@ -46,7 +46,9 @@ class Space:
     def neighbours(self, removed: int) -> torch.Tensor:
         """The costliest diagnostic, and the same in each of this encoder's crossings."""
         if removed not in self._neighbours:
-            self._neighbours[removed] = nearest_neighbours(torch.from_numpy(self.without(removed)), NEIGHBOURS)
+            self._neighbours[removed] = nearest_neighbours(
+                as_rows(self.without(removed), "the validation rows"), NEIGHBOURS
+            )
         return self._neighbours[removed]
 
 

@@ -14,7 +14,7 @@ from controlarm.families.layout import member_roles, negatives_path, rows_path
 from controlarm.families.negatives import embed_negatives, require_same_encoder, simulate_negatives, write_negatives
 from controlarm.families.panel import Member, Panel
 from controlarm.overlap.selection import Rows, Selection
-from controlarm.provenance.formats import write_npy
+from controlarm.provenance.formats import read_npy, write_npy
 from controlarm.provenance.streams import stream
 from controlarm.sources.annotations import pinned_annotations
 from controlarm.sources.embeddings import write_embeddings
@@ -47,7 +47,7 @@ def write_panel(
             write_embeddings(named, role, categories.sizes[SPLIT_OF_ROLE[role]], folder)
             (folder / "cache.npy").unlink(missing_ok=True)  # the site's store of chunks holds the same
         if member.side == "y":
-            _check_cache(source, member, np.load(rows_path(data, member, "validation_y")))
+            _check_cache(source, member, read_npy(rows_path(data, member, "validation_y")))
             write_negatives(embed_negatives(pairs, member.encoder), negatives_path(data, member))
 
 

@@ -2,19 +2,17 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from controlarm.overlap.ceiling import paired_ceiling
 from controlarm.overlap.selection import read_selection
-from controlarm.provenance.formats import write_json
+from controlarm.provenance.formats import read_npy, write_json
 
 FORMAT_VERSION = 1
 
 
 def write_ceilings(data: Path) -> None:
-    selection, images = read_selection(data / "selection"), np.load(data / "reference/validation_x/rows.npy")
+    selection, images = read_selection(data / "selection"), read_npy(data / "reference/validation_x/rows.npy")
     ceilings = {
-        path.parent.name: float(paired_ceiling(images, np.load(path), selection).mean())
+        path.parent.name: float(paired_ceiling(images, read_npy(path), selection).mean())
         for path in sorted(data.glob("texts/*/validation_y.npy"))
     }
     write_json(data / "ceilings.json", {"format_version": FORMAT_VERSION, "foscttm": ceilings})

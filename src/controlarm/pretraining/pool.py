@@ -17,7 +17,7 @@ from controlarm.settings import Settings, load_settings, named_file
 from controlarm.sources.world import World
 from controlarm.tables.header import shown
 from controlarm.tables.ids import comparison_keys
-from controlarm.tables.read import read_table
+from controlarm.tables.synonyms import read_by_meaning
 
 MOST_SCENES = 1_000_000
 COLUMNS = {"source": ("source_id", "image_id"), "text": ("text", "caption")}
@@ -73,14 +73,7 @@ def _locate(name: str, pool: Pool) -> Path:
 
 def read_pool(file: Path) -> pl.DataFrame:
     """`source` and `text` of each row with a text, and `corpus` (0 or 1) where the table itself names two."""
-    table = read_table(file, (), (*COLUMNS["source"], *COLUMNS["text"], "corpus"))
-    columns = {}
-    for meaning, names in COLUMNS.items():
-        if not (present := [name for name in names if name in table]):
-            raise UserError(f"{file} has no column named {' or '.join(names)}; rename the one with each {meaning}")
-        columns[meaning] = table[present[0]]
-    texts = pl.DataFrame(columns | {column.name: column for column in table if column.name == "corpus"})
-    texts = texts.drop_nulls("text")
+    texts = read_by_meaning(file, COLUMNS, ["corpus"]).drop_nulls("text")
     if comparison_keys(texts["source"], str(file)).is_null().all():
         raise UserError(f"{file} has no row with both a source and a text; fill in both columns")
     if "corpus" not in texts:

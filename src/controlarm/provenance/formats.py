@@ -54,6 +54,16 @@ def write_npy(path: Path, array: "ArrayLike") -> None:
         np.save(scratch, array)
 
 
+def read_npy(path: Path) -> "NDArray[Any]":
+    """Mapped from the file, and so read-only."""
+    import numpy as np
+
+    try:
+        return np.asarray(np.load(path, "r"))
+    except (ValueError, EOFError) as error:
+        raise DamagedError(f"{path} is damaged; make it again with `dvc repro`") from error
+
+
 def npz_bytes(arrays: Mapping[str, "ArrayLike"]) -> bytes:
     import numpy as np
 

@@ -19,12 +19,11 @@ from controlarm.sources.vocabulary import CATEGORIES
 from controlarm.sources.world import World, draw_scenes
 from controlarm.tables.header import shown
 from controlarm.tables.ids import UNKNOWN
-from controlarm.tables.read import read_table
+from controlarm.tables.synonyms import read_by_meaning
 
 # Each function here gives one row for each category of each item.
 SCHEMA = pl.Schema({"split": pl.String(), "row": pl.Int64(), "category": pl.String()})
-ID_COLUMNS = ("image_id", "item_id", "filename", "id")
-CATEGORY_COLUMNS = ("categories", "category")
+COLUMNS = {"id": ("image_id", "item_id", "filename", "id"), "category": ("categories", "category")}
 
 
 class Category(TypedDict):
@@ -54,6 +53,8 @@ def image_categories(source: Source, identity: pl.DataFrame, files: Sequence[Pat
         for path, table in ((path, read_categories(path)) for path in files)
     )
     found, names = images.join(listed, on="key"), " and ".join(path.name for path in files)
+    if listed.is_empty():
+        raise UserError(f"{names} names no category; fill it in, or leave it out")
     if rows_of(found, "validation").is_empty():
         raise UserError(
             f"{names} gives no validation item a category: it has the ids {shown(listed['key'].drop_nulls())}, and "
@@ -92,13 +93,7 @@ def read_categories(path: Path) -> pl.DataFrame:
 
 
 def _read_plain(path: Path) -> pl.DataFrame:
-    table = read_table(path, (), (*ID_COLUMNS, *CATEGORY_COLUMNS))
-    chosen = []
-    for columns in ID_COLUMNS, CATEGORY_COLUMNS:
-        if not (present := [name for name in columns if name in table]):
-            raise UserError(f"{path} has no column named {' or '.join(columns)}; rename the column that holds it")
-        chosen.append(present[0])
-    return _one_in_each_row(table.select(id=chosen[0], category=chosen[1]))
+    return _one_in_each_row(read_by_meaning(path, COLUMNS))
 
 
 def _one_in_each_row(table: pl.DataFrame) -> pl.DataFrame:
