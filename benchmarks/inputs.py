@@ -36,9 +36,9 @@ def bare_product_seconds(a: torch.Tensor, b: torch.Tensor) -> float:
     """a b' in float32 and nothing else, by the fastest of NumPy, torch.mm and oneDNN on this machine."""
     out = np.empty((min(2048, len(a)), len(b)), np.float32)
     ways = (
-        lambda block: inner_products(block, b),
+        lambda block: [inner_products(block, tile) is None for tile in b.split(2048)],  # tiles reuse their memory
         lambda block: torch.mm(block, b.T, out=torch.from_numpy(out[: len(block)])),
         lambda block: np.matmul(block.numpy(), b.numpy().T, out=out[: len(block)]),
     )
     fastest = min(ways, key=lambda way: timed(lambda: way(a[:2048]), 2)[0])
-    return timed(lambda: [fastest(block) is None for block in a.split(2048)], 2 if len(a) <= 10_000 else 1)[0]
+    return timed(lambda: [fastest(block) is None for block in a.split(2048)], 3 if len(a) <= 10_000 else 2)[0]
