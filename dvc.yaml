@@ -47,7 +47,7 @@ stages:
       outs: ["data/masks/${item}.json"]
 
   match:
-    desc: Draw the class-matched and length-matched controls that the profile asks for.
+    desc: Draw the further controls that the profile asks for, matched or of its own selection seeds.
     cmd: python -m stages match "${profile}"
     deps: [data/code/match.json, data/identity.parquet]
     params:

@@ -11,7 +11,8 @@ import click
 import numpy as np
 import polars as pl
 
-from controlarm.sources.own import find_files, identity_from_tables
+from controlarm.sources.own import identity_from_tables
+from controlarm.sources.own_files import find_files
 
 VALIDATION_ROWS = 5_000
 

@@ -1,11 +1,10 @@
-"""Draw the class-matched and length-matched controls that the profile asks for."""
+"""Draw the further controls that the profile asks for: matched ones, and those of its own selection seeds."""
 
 from pathlib import Path
 
 import click
 
-from controlarm.masks.arms import mask_name
-from controlarm.masks.derive import MATCHED_ARMS, Population
+from controlarm.masks.derive import Population, further_controls
 from controlarm.masks.mask import write_mask
 from controlarm.overlap.profile import load_profile
 from controlarm.provenance.atomic import write_text
@@ -16,9 +15,9 @@ from controlarm.sources.identity import read_identity
 @click.argument("profile")
 def main(profile: str) -> None:
     settings, folder = load_profile(profile), Path("data/masks/matched")
-    population = Population(read_identity(Path("data/identity.parquet")))
-    if not settings.sensitivity:  # DVC warns of an empty output
-        write_text(folder / "none.txt", "The profile's sensitivity names no matched control.\n")
-    for arm, kind in MATCHED_ARMS.items():
-        for seed in settings.selection_seeds if kind in settings.sensitivity else ():
-            write_mask(population.derive(mask_name(arm, seed)), folder)
+    if names := further_controls(settings.sensitivity, settings.selection_seeds):
+        population = Population(read_identity(Path("data/identity.parquet")))
+        for name in names:
+            write_mask(population.derive(name), folder)
+    else:  # DVC warns of an empty output
+        write_text(folder / "none.txt", "The profile asks for no further control.\n")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, RootModel, ValidationError
 
 from controlarm.errors import UserError
 
@@ -28,9 +28,20 @@ def _distinct(values: list[object]) -> list[object]:
 Distinct = Annotated[list[Item], AfterValidator(_distinct)]
 
 
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML would silently keep the last of two equal keys."""
+        keys = set()
+        for key, _ in node.value:
+            if str(key.value) in keys:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}; keep one")
+            keys.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.safe_load(path.read_bytes())
+        return yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
 
@@ -41,14 +52,14 @@ def parse_settings(values: Any, model: type[Model], origin: object) -> Model:
     except ValidationError as error:
         faults = []
         for fault in error.errors():
-            key = ".".join(map(str, fault["loc"])) or "the file"
-            if fault["type"] == "extra_forbidden":
+            key = ".".join(map(str, fault["loc"]))
+            if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
                 near = difflib.get_close_matches(str(fault["loc"][-1]), _keys_of(model), n=1)
                 faults.append(f"{key} is not a setting" + (f" (did you mean {near[0]}?)" if near else ""))
-            elif fault["type"] == "model_type":
-                faults.append(f"{key} must hold KEY: VALUE lines, and is empty or of another form")
+            elif fault["type"] in ("model_type", "dataclass_type", "dict_type"):
+                faults.append(f"{key or 'the file'} must hold KEY: VALUE lines, and is empty or of another form")
             else:
-                faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}")
+                faults.append((key and f"{key}: ") + fault["msg"].removeprefix("Value error, "))
         raise UserError(f"{origin}: {'; '.join(faults)}") from error
 
 
@@ -67,7 +78,7 @@ def named_file(folder: Path, name: str) -> Path:
 
 def check_named_files(root: Path) -> None:
     """Refuse a misspelt name in this study's params.yaml first: DVC would only report some missing dependency."""
-    for key, name in read_yaml(Path("params.yaml")).items():
+    for key, name in load_settings(Path("params.yaml"), RootModel[dict[str, Any]]).root.items():
         folder = next((base / "conf" / key for base in (Path(), root) if (base / "conf" / key).is_dir()), None)
         if folder and name != "auto":
             named_file(folder, name)

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import yaml
 
 from controlarm.errors import UserError
-from controlarm.masks.derive import Population
+from controlarm.masks.arms import COMMON_SEEDS
+from controlarm.masks.derive import Population, further_controls
 from controlarm.overlap.profile import Caps, Profile, load_profile
-from controlarm.overlap.select import select
+from controlarm.overlap.select import mask_paths, select
 from controlarm.overlap.selection import read_selection, write_selection
 from controlarm.settings import parse_settings
 from tests.identities import identity_with
@@ -62,3 +64,15 @@ def test_only_a_pilot_may_cap_its_training_rows():
     values = load_profile("pilot", REPOSITORY).model_dump() | {"purpose": "exploratory"}
     with pytest.raises(UserError, match=r"caps\.train"):
         parse_settings(values, Profile, "copy.yaml")
+
+
+def test_the_masks_and_match_stages_together_draw_the_controls_of_any_seed_once(tmp_path):
+    common = yaml.safe_load((REPOSITORY / "dvc.yaml").read_bytes())["stages"]["masks"]["foreach"]
+    seeds = [7, *COMMON_SEEDS]
+    (tmp_path / "matched").mkdir()
+    made = [tmp_path / f"{name}.json" for name in common]
+    made += [tmp_path / f"matched/{name}.json" for name in further_controls(["length_matched"], seeds)]
+    for path in made:
+        path.touch()
+    assert sorted(mask_paths(tmp_path, seeds)) == sorted(made)
+    assert len(made) == 3 + 4 * len(seeds)

@@ -10,7 +10,8 @@ from controlarm.sources.coco import GenomeImage, identity_from_archives, read_ar
 from controlarm.sources.identity import rows_of, shares_source
 from controlarm.sources.metadata import gather_metadata
 from controlarm.sources.metadata import identity_of as identity_of_source
-from controlarm.sources.own import find_files, identity_from_tables
+from controlarm.sources.own import identity_from_tables
+from controlarm.sources.own_files import find_files
 
 PLAIN = {"train_x": "id 1 2", "train_y": "id 1 3 9", "validation": "id 3 4"}
 

@@ -32,6 +32,7 @@ def test_latex():
     names = ["[a]\n\n\\input{x} 5% & $^~", "a--b", None]
     table = latex_bytes(pl.DataFrame({"arm_1": names, "p": [-0.123456, 2e-7, 12345.6], "n": [1, -2, None]}))
     assert table.decode().splitlines() == [
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         r"\begin{tabular}{lrr}",
         r"\toprule",
         r"arm\_1 & p & n \\",
@@ -40,7 +41,8 @@ def test_latex():
         r"a-{}-b & $2 \times 10^{-7}$ & $-2$ \\",
         r"-- & $12346$ & -- \\",
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}%",
+        "}",
     ]
 
 

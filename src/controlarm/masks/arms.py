@@ -64,6 +64,8 @@ ARMS = {
         ),
     )
 }
+# The masks stage draws the controls of these selection seeds, whatever the profile. The match stage draws any others.
+COMMON_SEEDS = (0, 1000, 1001, 1002)
 # Any other control's contrast is a sensitivity analysis.
 PRIMARY_CONTRASTS = ("delta_validation", "delta_pairing")
 

@@ -1,5 +1,6 @@
 """Masks from the identity table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.groups.sampler import sample_groups
-from controlarm.masks.arms import ARMS, Arm
+from controlarm.masks.arms import ARMS, COMMON_SEEDS, Arm, mask_name
 from controlarm.masks.mask import REMEDY, Mask, read_mask
 from controlarm.sources.identity import row_identity_sha256, rows_of, shares_source
 
@@ -28,6 +29,14 @@ MATCHED_ARMS = {
     for control in (ARMS["Rv"], ARMS["Rp"])
 }
 ARM_OF_VARIANT = {arm.variant: arm for arm in (*ARMS.values(), *MATCHED_ARMS)}
+
+
+def further_controls(sensitivity: Sequence[str], selection_seeds: Sequence[int]) -> list[str]:
+    """The names of the controls that a profile needs beside those that every profile gets."""
+    own_seeds = [seed for seed in selection_seeds if seed not in COMMON_SEEDS]
+    plain = [mask_name(arm, seed) for arm in ARMS.values() if arm.matches for seed in own_seeds]
+    matched = [arm for arm, kind in MATCHED_ARMS.items() if kind in sensitivity]
+    return plain + [mask_name(arm, seed) for arm in matched for seed in selection_seeds]
 
 
 class Population:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from controlarm.errors import UserError
+from controlarm.overlap.feasible import common_width, require_rows
 from controlarm.overlap.profile import Profile
 from controlarm.overlap.run import outcome_id
 from controlarm.overlap.selection import SelectedMask, Selection, read_selection
 from controlarm.overlap.task import Task
-from controlarm.sources.reduced import read_cache_record, width_of
+from controlarm.sources.reduced import read_cache_record
 from controlarm.sources.roles import ROLES, Role
 
 
@@ -41,18 +41,9 @@ def load_schedule(data: Path, profile: Profile) -> Schedule:
     selection = read_selection(data / "selection")
     caches = {role: read_cache_record(data / "embeddings" / role) for role in ROLES}
     aligner = profile.aligner.model_dump()
-    for name, rows in selection.rows.items():
-        if (fewest := min(len(rows), profile.aligner.batch_size)) < profile.aligner.clusters:
-            raise UserError(
-                f"{profile.aligner.clusters} clusters need as many rows, and a batch of {name} has {fewest}; "
-                "lower aligner.clusters in the profile, or use more rows"
-            )
+    require_rows(profile.aligner, selection.rows)
     for side in "xy":
-        widths = [width_of(data / f"embeddings/{split}_{side}") for split in ("train", "validation")]
-        if widths[0] != widths[1]:
-            raise UserError(
-                f"train_{side} is {widths[0]} wide and validation_{side} is {widths[1]}; embed both with one encoder"
-            )
+        common_width(data / "embeddings", side)
     by_rows, by_cache = ([cache[key] for cache in caches.values()] for key in ("rows_sha256", "cache_sha256"))
     queries, clean_gallery = selection.ranked, selection.queries["clean_gallery"]
     fits = []

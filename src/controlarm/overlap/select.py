@@ -22,9 +22,8 @@ QUERY_SEED_OFFSETS = {"clean": 41, "all": 43, "exposed": 47}
 def mask_paths(folder: Path, selection_seeds: Sequence[int]) -> list[Path]:
     """The five arms' masks for these seeds, then the further masks that other stages put in subfolders."""
     names = [mask_name(arm, seed) for arm in ARMS.values() for seed in (selection_seeds if arm.matches else [None])]
-    if missing := [name for name in names if not (folder / f"{name}.json").exists()]:
-        raise UserError(f"there is no mask {missing[0]}; add it to the list of the masks stage in dvc.yaml")
-    return [folder / f"{name}.json" for name in names] + sorted(folder.glob("*/*.json"))
+    further = {path.stem: path for path in sorted(folder.glob("*/*.json"))}
+    return [further.pop(name, folder / f"{name}.json") for name in names] + list(further.values())
 
 
 def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps, duplicates: ArrayLike = ()) -> Selection:

@@ -18,7 +18,8 @@ from controlarm.sources.annotations import find_annotations
 from controlarm.sources.files import register_folder
 from controlarm.sources.image_places import TEXT_IMAGES, find_images
 from controlarm.sources.layout import ARCHIVES, CACHES
-from controlarm.sources.own import find_files, identity_from_tables
+from controlarm.sources.own import identity_from_tables
+from controlarm.sources.own_files import find_files
 from controlarm.sources.settings import Source, load_source
 
 

@@ -9,13 +9,10 @@ import polars as pl
 from controlarm.errors import UserError
 from controlarm.sources.identity import SPLITS, build_identity, shares_source
 from controlarm.sources.own_conflicts import refuse_conflicts
-from controlarm.sources.own_files import find_files
 from controlarm.sources.own_map import apply_source_map
 from controlarm.sources.own_tables import read_items, read_source_map
 from controlarm.tables.header import shown
 from controlarm.tables.ids import UNKNOWN, unify
-
-__all__ = ["find_files", "identity_from_tables"]
 
 
 def identity_from_tables(files: Mapping[str, Path]) -> pl.DataFrame:

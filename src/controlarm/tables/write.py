@@ -10,6 +10,7 @@ from controlarm.provenance.atomic import write_bytes
 from controlarm.tables.guard import guard
 
 SIGNIFICANT_DIGITS = 4
+SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"  # or columns fall off the page
 LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # these would be arguments of the \\ before them
@@ -46,7 +47,7 @@ def latex_bytes(frame: pl.DataFrame, caption: str | None = None) -> bytes:
     alignment = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
     header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in (frame.columns, *frame.iter_rows()))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
-    lines.append(r"\end{tabular}")
+    lines = [SHRINK_TO_FIT, *lines, r"\end{tabular}%", "}"]
     if caption:
         lines = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_cell(caption)}}}", *lines, r"\end{table}"]
     return "\n".join([*lines, ""]).encode()

@@ -7,7 +7,6 @@ import click
 
 from controlarm.provenance.site import project_root
 
-FORMAT_VERSION = 1
 RECORD = "registration/precision.json"
 
 
@@ -41,6 +40,7 @@ def command(seeds: int | None, masks: int | None, margin: float | None, **assume
     from controlarm.overlap.params import load_params
     from controlarm.overlap.profile import load_profile
     from controlarm.provenance.formats import write_json
+    from controlarm.registry.lock import PRECISION_FORMAT_VERSION
     from controlarm.settings import parse_settings
     from controlarm.stats.precision import Assumption, assess_precision
 
@@ -55,7 +55,7 @@ def command(seeds: int | None, masks: int | None, margin: float | None, **assume
     found = assess_precision(**budget, assumption=parse_settings(assumed, Assumption, "the assumption"))
     click.echo(_described(found))
     if budget == planned:
-        write_json(root / RECORD, {"format_version": FORMAT_VERSION, **found})
+        write_json(root / RECORD, {"format_version": PRECISION_FORMAT_VERSION, **found})
         click.echo(f"Saved in {RECORD}, for `controlarm lock`.")
     else:
         click.echo(f"Not saved. To adopt this budget, set it in conf/profile/{name}.yaml and run this again.")
