@@ -301,10 +301,10 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_pretrained_models_own_settings_do_not_bend_greedy_decoding(tmp_path):
+def test_a_folders_own_settings_do_not_bend_greedy_decoding_and_a_partial_one_is_refused(tmp_path):
     import transformers
 
-    from controlarm.rewrites.models.pretrained import load_tunable
+    from controlarm.rewrites.models.pretrained import describe_pretrained, load_tunable
 
     torch.manual_seed(0)
     sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2}
@@ -318,6 +318,11 @@ def test_a_pretrained_models_own_settings_do_not_bend_greedy_decoding(tmp_path):
         settings = blueprint_of(model="B2").pretrained.model_copy(update={"name": str(tmp_path / name)})
         found.append(load_tunable(settings).eval().decode([[5, 6, 7, 2]]))
     assert found[0] == found[1] and len(set(found[0][0][0])) < len(found[0][0][0]) - 2
+
+    transformers.T5EncoderModel(model.config).save_pretrained(tmp_path / "half")
+    for name, fault in {"plain": "no tokenizer files", "half": "would be random", "absent": "no folder"}.items():
+        with pytest.raises(UserError, match=fault):
+            describe_pretrained(settings.model_copy(update={"name": str(tmp_path / name)}))
 
 
 def test_the_network_trains_and_decodes_under_bfloat16():

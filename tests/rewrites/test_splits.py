@@ -84,6 +84,8 @@ def test_sets_that_the_fields_cannot_support_are_unavailable():
     split = split_of(pairs_of([{"model": "m"}] * 50))
     assert split.available(TEST, DOMAIN, PERIOD, PROMPT, MODEL, VARIANT) == [TEST]
     assert split.sets[PERIOD]["unavailable"] == "the pairs have no year"
+    with pytest.raises(UserError, match="no valid pair is from 1800"):
+        split_of(pairs_of([{"year": 1999}]), HeldOut(until_year=1800))
     with pytest.raises(UserError, match="names the model 'n'"):
         split_of(pairs_of([{"model": "m"}] * 50), HeldOut(models=["n"]))
 

@@ -24,7 +24,7 @@ from controlarm.tables.read import read_table
 
 UNITS = {
     "system": "output",
-    "corpus": "file",
+    "corpus": "text file",
     "ratings": "rated text",
     "labels": "labelled item",
     "ledger": "cost",

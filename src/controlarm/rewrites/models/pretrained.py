@@ -10,6 +10,7 @@ import transformers
 from controlarm.arrays.rows import Indices
 from controlarm.errors import UserError
 from controlarm.provenance.site import keep_out_of_git, project_root
+from controlarm.rewrites import layout
 from controlarm.rewrites.models.decoding import Tokens
 from controlarm.rewrites.models.examples import examples_of, short_enough
 from controlarm.rewrites.models.task import Course, Task
@@ -100,6 +101,8 @@ def _load_tokeniser(settings: Pretrained) -> Any:
 
 
 def _load(kind: Any, settings: Pretrained, **options: Any) -> Any:
+    if settings.name.startswith((".", "/", "~")) and not Path(settings.name).is_dir():
+        raise UserError(f"there is no folder {settings.name}; write it in full, or from {layout.STUDY}, without ~")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
