@@ -69,6 +69,7 @@ def test_a_folder_in_the_study_stays_out_of_git_and_a_changed_file_is_refused(st
     folder = shutil.copytree(study.root / "data/raw", study.root / "my [private] data")
     study.run("git", "add", "--all")
     assert "git already tracks" in study.run("controlarm", "source", "add", "mine", folder, ok=False)
+    assert "private" not in (study.root / ".gitignore").read_text()
     study.run("git", "reset")
     study.run("controlarm", "source", "add", "mine", folder)
     assert "private" not in study.run("git", "status", "--porcelain")

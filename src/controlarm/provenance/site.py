@@ -35,13 +35,13 @@ def keep_out_of_git(path: Path, root: Path) -> None:
     """Ignore a user's file or folder that lies in the study, which a commit or an experiment would else take along."""
     path, root = path.resolve(), root.resolve()
     if root in path.parents:
-        ignored = root / ".gitignore"
-        lines = ignored.read_text("utf-8").splitlines() if ignored.exists() else []
-        pattern = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.relative_to(root).as_posix())
-        if pattern not in lines:
-            write_text(ignored, "\n".join([*lines, pattern, ""]))
         if ask_git(root, "--literal-pathspecs", "ls-files", "--", str(path)):
             raise UserError(
                 f"git already tracks {path.relative_to(root)}, so commits and experiments would carry it; "
                 "take it out with `git rm -r --cached`, and out of the history if it was committed"
             )
+        ignored = root / ".gitignore"
+        lines = ignored.read_text("utf-8").splitlines() if ignored.exists() else []
+        pattern = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.relative_to(root).as_posix())
+        if pattern not in lines:
+            write_text(ignored, "\n".join([*lines, pattern, ""]))

@@ -30,7 +30,7 @@ def write_embeddings(source: Source, role: Role, rows: int, folder: Path) -> Non
         write_reduced(locate(source, file), file.path, file.sha256, rows, folder)
     else:
         raise UserError(
-            f"the source {source.name} has no {role} embeddings, so only `dvc repro masks select` can run; "
+            f"the source {source.name} has no {role} embeddings; "
             f"add them to its folder and run `controlarm source add --replace {source.name} FOLDER`, "
             f"or have them computed by giving that command --{role[-1]}-encoder NAME"
         )

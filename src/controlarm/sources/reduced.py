@@ -6,10 +6,7 @@ It holds rows.npy, and cache.json with the hash of that file and of the cache be
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from controlarm.errors import UserError
-from controlarm.provenance.formats import read_record, write_json
+from controlarm.provenance.formats import read_npy, read_record, write_json
 from controlarm.provenance.hashes import sha256_file
 
 FORMAT_VERSION = 1
@@ -30,7 +27,4 @@ def write_ids(item_ids: list[str], folder: Path) -> None:
 
 
 def width_of(folder: Path) -> int:
-    try:
-        return int(np.load(folder / ROWS, "r").shape[1])
-    except (ValueError, EOFError) as error:
-        raise UserError(f"{folder / ROWS} is damaged; make it again with `dvc repro`") from error
+    return int(read_npy(folder / ROWS).shape[1])
