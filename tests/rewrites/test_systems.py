@@ -26,6 +26,13 @@ def test_substitutions_and_deletions_are_learned_and_keep_the_capitals():
     assert apply_phrases(texts, rules) == ["Cats use 5 [[CIT1]].\nBefore that, no.", "Notably,"]
 
 
+def test_the_longest_phrase_wins_and_a_capital_stays_within_its_text():
+    rules = {"so": "", "very": "", ",": "", "a lot": "much", "a lot of": "many", "of": "off"}
+    texts = ["So, very a lot of cats", "it is. So", "", "of a", "lot of"]
+    assert apply_phrases(texts, rules) == ["Many cats", "it is.", "", "off a", "lot off"]
+    assert apply_phrases(texts, {}) == texts
+
+
 def test_pairs_without_a_change_give_no_rule():
     assert learned(("a sea", "a sea")) == learned(("a sea", "a big sea")) == {}
 

@@ -11,12 +11,12 @@ CHAT = (
     r"|(the )?(rewritten|revised|polished|refined|improved) (version|paragraph|text|passage)( is)?\W*:"
     r"|i(['\u2019]m| am) sorry|i apologi[sz]e|i (cannot|can['\u2019]t) (help|assist|rewrite|fulfill?))"
     r"|\bas an ai\b|\bi hope this helps\b|\blet me know if you\b"
-)
+).replace(r"\b", r"(?-u:\b)")  # a Unicode boundary sends every text with an accent to a far slower engine
 
 
 def validate(pairs: pl.DataFrame, rules: Validation) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The valid pairs, and the others with their `reason`."""
-    original, rewrite = (pl.col(name).str.replace_all(r"\s+", " ") for name in ("original", "rewrite"))
+    original, rewrite = pl.col("original"), pl.col("rewrite")
     ratio = rewrite.str.len_chars() / original.str.len_chars()
     optional = {
         "unchanged": ("the rewrite equals the original", original == rewrite),
@@ -24,7 +24,7 @@ def validate(pairs: pl.DataFrame, rules: Validation) -> tuple[pl.DataFrame, pl.D
         "length": ("the rewrite is much shorter or longer", ~ratio.is_between(*rules.length_ratio)),
         "placeholders": ("a citation, equation or link differs", _placeholders(original) != _placeholders(rewrite)),
     }
-    text = pl.col("original").str.replace_all(PLACEHOLDER.pattern, "${1}").str.replace_all(r"\s+", " ")
+    text = original.str.replace_all(PLACEHOLDER.pattern, "${1}")
     faults = [
         ("no document", pl.col("document").is_null()),
         ("a text has no words", ~original.str.contains(r"\w") | ~rewrite.str.contains(r"\w")),
@@ -37,7 +37,8 @@ def validate(pairs: pl.DataFrame, rules: Validation) -> tuple[pl.DataFrame, pl.D
         *(fault for check, fault in optional.items() if check in rules.checks),
     ]
     reasons = pl.coalesce(pl.when(condition).then(pl.lit(reason)) for reason, condition in faults)
-    judged = pairs.with_columns(reason=reasons)
+    spaced = pairs.with_columns(pl.col("original", "rewrite").str.replace_all(r"\s{2,}|[^\S ]", " "))
+    judged = pairs.hstack(spaced.select(reason=reasons))
     return judged.filter(pl.col("reason").is_null()).drop("reason"), judged.drop_nulls("reason")
 
 

@@ -14,11 +14,14 @@ from controlarm.rewrites.metrics.verbatim import verbatim_scores
 
 def score_pairs(outputs: Sequence[str], originals: Sequence[str], encoder: Encoder | None = None) -> pl.DataFrame:
     """A row for each pair of texts in placeholder form: its metrics, and the output's style features."""
+    # Each distinct pair is scored once, beside the other outputs for its original, which is then tokenised once too.
+    pairs = list(zip(originals, outputs, strict=True))
+    rows = {pair: row for row, pair in enumerate(sorted(set(pairs)))}
+    originals, outputs = [original for original, _ in rows], [output for _, output in rows]
     style = style_features([*outputs, *originals])
     own, true = style.head(len(outputs)), style.tail(len(originals))
     scores = verbatim_scores(outputs, originals).hstack(factual_scores(outputs, originals))
     if encoder and outputs:
         scores = scores.with_columns(embedding_similarity=embedding_similarity(outputs, originals, encoder))
-    return scores.hstack([(own[name] - true[name]).alias(f"{name}_difference") for name in COUNTS]).hstack(
-        own[FEATURES]
-    )
+    differences = [(own[name] - true[name]).alias(f"{name}_difference") for name in COUNTS]
+    return scores.hstack(differences).hstack(own[FEATURES])[pl.Series([rows[pair] for pair in pairs], dtype=pl.Int64)]

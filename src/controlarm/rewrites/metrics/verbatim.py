@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from controlarm.rewrites.metrics.ngrams import Integers, Sequences, shared_ngram
 from controlarm.stats.arrays import Floats
 
 PAIRS_A_BATCH = 2_000
+MOST_THREADS = 4  # a part of the work holds the interpreter's lock
 CHARACTER_ORDERS, BLEU_ORDERS = 6, 4
 _MARK = f"[{re.escape(string.punctuation)}]"
 # chrF++ parts one mark from a word: the last character if that is one, or else the first.
@@ -47,7 +49,8 @@ class _Batch:
 
 def verbatim_scores(outputs: Sequence[str], originals: Sequence[str]) -> pl.DataFrame:
     """A row for each pair. `chrf` (which is chrF++) and `bleu` run to 100, and the similarities to 1."""
-    return pl.concat(map(_verbatim, _batches(outputs, originals)))
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), MOST_THREADS)) as pool:
+        return pl.concat(pool.map(_verbatim, _batches(outputs, originals)))
 
 
 def chrf(outputs: Sequence[str], originals: Sequence[str], word_orders: int = 2, beta: float = 2) -> Floats:

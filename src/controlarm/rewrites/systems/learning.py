@@ -7,19 +7,10 @@ import polars as pl
 from rapidfuzz.distance import Indel
 
 from controlarm.rewrites.metrics.ngrams import Integers
-from controlarm.rewrites.systems.phrases import TOKEN
 from controlarm.rewrites.systems.settings import PhraseSettings
+from controlarm.rewrites.systems.tokens import TEXTS_A_BATCH, Tokens, tokenise
 
-PAIRS_A_BATCH = 4_000
 FACT = r"\d"  # which every placeholder has too
-
-
-@dataclass(frozen=True)
-class Tokens:
-    """Of some texts, end to end. Text i has those from `bounds[i]` to `bounds[i + 1]`. A key is bare and lower-case."""
-
-    keys: pl.Series
-    bounds: Integers
 
 
 @dataclass(frozen=True)
@@ -31,10 +22,10 @@ class Aligned:
 
 
 def align_pairs(pairs: pl.DataFrame, longest: int) -> Aligned:
-    """A phrase is up to `longest` keys, joined by spaces. Changes to numbers and placeholders are left out."""
+    """Changes to numbers and placeholders are left out, as are phrases of over `longest` tokens."""
     changes, rewrites = [], []
-    for batch in pairs.select("document", "rewrite", "original").with_row_index("row").iter_slices(PAIRS_A_BATCH):
-        (source, _), (target, spelled) = _tokenise(batch["rewrite"]), _tokenise(batch["original"])
+    for batch in pairs.select("document", "rewrite", "original").with_row_index("row").iter_slices(TEXTS_A_BATCH):
+        (source, _), (target, spelled) = tokenise(batch["rewrite"]), tokenise(batch["original"])
         spans = _changes(source, target)
         rows, old, new, old_length, new_length = spans[spans[:, 3:].max(axis=1) <= longest].T
         found = batch["row", "document"][rows].with_columns(
@@ -57,20 +48,14 @@ def learn_phrases(aligned: Aligned, chosen: pl.Series, settings: PhraseSettings)
     rules = rules.filter(pl.col("documents") >= settings.least_documents).sort("uses", "new").unique("old", keep="last")
     # Lower case sorts last, and so wins over a spelling that opened a sentence.
     spellings = changes.join(rules, on="new", how="semi").group_by("new").agg(pl.col("spelling").max())
-    found = pl.concat(
-        _occurrences(tokens, chosen.slice(batch * PAIRS_A_BATCH, PAIRS_A_BATCH), rules["old"])
-        for batch, tokens in enumerate(aligned.rewrites)
-    )
-    rules = rules.join(found.group_by("old").sum(), on="old").join(spellings, on="new")
+    counts = []
+    for batch, tokens in enumerate(aligned.rewrites):
+        found = tokens.find(rules["old"])
+        counted = chosen[batch * TEXTS_A_BATCH + tokens.texts_of(found["start"])]
+        counts.append(found.filter(counted).group_by(old="phrase").agg(count=pl.len()))
+    rules = rules.join(pl.concat(counts).group_by("old").sum(), on="old").join(spellings, on="new")
     right = rules.filter(pl.col("uses") > settings.least_precision * pl.col("count"))
     return dict(right.sort("old").select("old", "spelling").rows())
-
-
-def _tokenise(texts: pl.Series) -> tuple[Tokens, pl.Series]:
-    """And each token as it was spelled."""
-    lists = texts.str.extract_all(TOKEN)
-    spelled, bounds = lists.explode(empty_as_null=False), np.concatenate([[0], np.cumsum(lists.list.len(), dtype=int)])
-    return Tokens(spelled.str.strip_chars_start().str.to_lowercase(), bounds), spelled
 
 
 def _changes(source: Tokens, target: Tokens) -> Integers:
@@ -101,17 +86,3 @@ def _joined(tokens: pl.Series, starts: Integers, lengths: Integers, separator: s
         for at in range(lengths.max(initial=1))
     )
     return pl.select(pl.concat_str(map(pl.lit, parts), separator=separator, ignore_nulls=True)).to_series()
-
-
-def _occurrences(tokens: Tokens, chosen: pl.Series, phrases: pl.Series) -> pl.DataFrame:
-    """The `count` of each `old` phrase in the chosen texts. A place is followed for as long as it begins a phrase."""
-    lengths, words = np.diff(tokens.bounds), phrases.str.split(" ")
-    starts = np.flatnonzero(np.repeat(chosen.to_numpy(), lengths))
-    ends, so_far, found = np.repeat(tokens.bounds[1:], lengths), tokens.keys[starts], [phrases.clear()]
-    for length in range(1, words.list.len().to_numpy().max(initial=0) + 1):
-        found.append(so_far.filter(so_far.is_in(phrases.implode())))
-        openings = words.filter(words.list.len() > length).list.head(length).list.join(" ")
-        going = so_far.is_in(openings.implode()).to_numpy() & (starts + length < ends[starts])
-        starts = starts[going]
-        so_far = so_far.filter(going) + " " + tokens.keys[starts + length]
-    return pl.concat(found).alias("old").value_counts()

@@ -1,41 +1,37 @@
 """B1: phrase substitutions, applied to a rewrite."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import polars as pl
 
-from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
-
-TOKEN = rf"\s*(?:{PLACEHOLDER.pattern}|\w+(?:['\u2019.-]\w+)*|\S)"  # with the space before it
-
-Phrase = tuple[str, ...]
+from controlarm.rewrites.systems.tokens import TEXTS_A_BATCH, tokenise
 
 
 def apply_phrases(texts: Sequence[str], rules: Mapping[str, str]) -> list[str]:
-    """From left to right, the longest phrase first."""
-    table = {tuple(phrase.split(" ")): replacement for phrase, replacement in rules.items()}
-    longest = {phrase[0]: len(phrase) for phrase in sorted(table, key=len)}
-    tokens = pl.Series(texts, dtype=pl.String).str.extract_all(TOKEN)
-    return [_substitute(own.to_list(), table, longest) or text for own, text in zip(tokens, texts, strict=True)]
+    """From left to right, the longest phrase first. A text of which nothing would be left stays as it is."""
+    batches = (texts[start : start + TEXTS_A_BATCH] for start in range(0, len(texts), TEXTS_A_BATCH))
+    changed = (text for batch in batches for text in _substitute(batch, rules))
+    return [new or old for new, old in zip(changed, texts, strict=True)]
 
 
-def _substitute(tokens: list[str], table: Mapping[Phrase, str], longest: Mapping[str, int]) -> str:
-    keys, written, at, capital_owed = tuple(token.lstrip().lower() for token in tokens), [], 0, False
-    while at < len(tokens):
-        if keys[at] not in longest and not capital_owed:
-            written.append(tokens[at])
-            at += 1
+def _substitute(texts: Sequence[str], rules: Mapping[str, str]) -> list[str]:
+    tokens, spelled = tokenise(pl.Series(texts, dtype=pl.String))
+    found = tokens.find(pl.Series(list(rules), dtype=pl.String)).sort("start", "length", descending=[False, True])
+    ends, written, free = tokens.bounds[tokens.texts_of(found["start"]) + 1].tolist(), spelled.to_list(), 0
+    heir = None  # of a capital, which a deleted phrase hands on
+    for (start, phrase, length), end in zip(found.iter_rows(), ends, strict=True):
+        if start < free:
             continue
-        lengths = range(longest.get(keys[at], 0), 0, -1)
-        phrase = next((keys[at : at + length] for length in lengths if keys[at : at + length] in table), None)
-        piece = token = tokens[at].lstrip()
-        space = tokens[at].removesuffix(token)
-        if phrase:
-            piece, capital_owed = table[phrase], capital_owed or token.istitle()
-            if piece[:1].isalnum() != token[0].isalnum():  # a word in place of a mark, or the other way round
-                space = " " * piece[:1].isalnum()
-        if piece:
-            written.append(space + (piece[0].upper() + piece[1:] if capital_owed else piece))
-            capital_owed = False
-        at += len(phrase) if phrase else 1
-    return "".join(written).strip()
+        token, piece, free = written[start].lstrip(), rules[phrase], start + length
+        space = written[start].removesuffix(token)
+        if piece[:1].isalnum() != token[0].isalnum():  # a word in place of a mark, or the other way round
+            space = " " * piece[:1].isalnum()
+        written[start:free] = [space + piece if piece else "", *[""] * (length - 1)]
+        heir = (start if piece else free) if token.istitle() or start == heir else None
+        if heir == end:
+            heir = None
+        elif heir is not None:
+            word = written[heir].lstrip()
+            written[heir] = written[heir].removesuffix(word) + word[0].upper() + word[1:]
+    return ["".join(written[start:stop]).strip() for start, stop in pairwise(tokens.bounds)]
