@@ -85,6 +85,11 @@ def test_the_cosine_detector_finds_the_hidden_copies_of_a_synthetic_world(root):
     assert len(kept["D-cosine"]) <= len(population.rows["D"]) - 29
 
 
+@pytest.mark.parametrize(("least", "kept"), [(0.9, 0.87), (0.97, 0.94), (0.995, 0.99)])
+def test_a_stricter_cosine_keeps_fewer_near_misses(least, kept):
+    assert NearDuplicates(cosine=least).detectors()[0].least_kept == pytest.approx(kept)
+
+
 @pytest.mark.parametrize("most", [0, 1, 7, 20])
 def test_hash_distances_and_their_bands(most):
     (detector,) = NearDuplicates(phash=most).detectors()

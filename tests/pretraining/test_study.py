@@ -9,7 +9,7 @@ import pytest
 from controlarm.pretraining.analysis import analyse, analysis_files
 from controlarm.provenance.formats import write_json
 from controlarm.report.pretraining import pretraining_report
-from tests.study import new_study
+from tests.study import Study, new_study
 
 pytestmark = pytest.mark.slow
 FOLDER = "studies/pretraining"
@@ -69,3 +69,10 @@ def test_new_fit_seeds_of_seen_encoders_are_exploratory_and_train_nothing(finish
     assert finished.repro("train", folder=FOLDER) == {"plan", "train"}
     assert finished.json(f"{FOLDER}/data/plan.json")["standing"] == "exploratory"
     assert set(finished.root.glob(".controlarm/pretraining/*/weights.safetensors")) == stored and len(stored) == 8
+
+
+def test_another_split_of_the_pool_does_not_make_seen_encoders_new(finished, tmp_path):
+    other = Study(shutil.copytree(finished.root, tmp_path / "other"))
+    shutil.rmtree(other.root / FOLDER / "registration")
+    other.set(PROFILE, split={"held_out_sources": 201})
+    assert "already exist" in other.run("controlarm", "lock", "--reason", "Again.", folder=FOLDER, ok=False)

@@ -73,7 +73,9 @@ def _phash_bands(most: int) -> tuple[Band, ...]:
 
 
 def _cosine_bands(least: float) -> tuple[Band, ...]:
-    starts = [*(least + (1 - least) * part / BANDS for part in reversed(range(BANDS))), least - NEAR_MISS_COSINE]
+    # A strict threshold suits an encoder whose cosines are all high, where a wide band would hold most pairs.
+    near_miss = least - min(NEAR_MISS_COSINE, 1 - least)
+    starts = [*(least + (1 - least) * part / BANDS for part in reversed(range(BANDS))), near_miss]
     return tuple(
         Band(f"cosine {start:.4f} to {end:.4f}", start, start >= least)
         for start, end in zip(starts, [1, *starts[:-1]], strict=True)

@@ -5,6 +5,7 @@ So words that occur together are close, which is what pretraining can find out.
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from controlarm.sources.roles import Role
 from controlarm.sources.vocabulary import CATEGORIES
 from controlarm.sources.world import World, draw_embeddings, draw_scenes
 
-WORDS = np.array([name for name in CATEGORIES if " " not in name])
+WORDS = pl.Series([name for name in CATEGORIES if " " not in name])
 WORDS_A_TEXT = 12
 TEXTS_A_SCENE = 2
 SHARPNESS = 1.5
@@ -24,7 +25,7 @@ PLANTED_SOURCES_A_SPLIT = 20
 
 
 def demo_texts(world: World, role: Role) -> list[list[str]]:
-    return _describe(world, draw_embeddings(world, role)[:, 0], role)
+    return _texts_of(world, role).to_list()
 
 
 def demo_pool(world: World, identity: pl.DataFrame, scenes: int) -> pl.DataFrame:
@@ -35,16 +36,28 @@ def demo_pool(world: World, identity: pl.DataFrame, scenes: int) -> pl.DataFrame
     parts = [pl.DataFrame({"source": [f"{10**9 + scene}" for scene in range(scenes)], "text": texts})]
     planted: dict[str, Role] = {"train_y": "train_y", "validation": "validation_y"}
     for split, role in planted.items():
-        known = rows_of(identity, split).with_columns(text=pl.Series(demo_texts(world, role))).filter("known")
+        known = rows_of(identity, split).with_columns(text=_texts_of(world, role)).filter("known")
         parts.append(known.head(PLANTED_SOURCES_A_SPLIT).select(pl.col("source").str.strip_prefix("coco:"), "text"))
     return pl.concat(parts).explode("text")
 
 
-def _describe(world: World, contents: NDArray[np.float32], purpose: str) -> list[list[str]]:
+def _texts_of(world: World, role: Role) -> pl.Series:
+    return _describe(world, draw_embeddings(world, role)[:, 0], role)
+
+
+def _describe(world: World, contents: NDArray[np.float32], purpose: str) -> pl.Series:
+    """An array of texts for each scene."""
+    centre, directions = _word_directions(world)
+    weights = np.exp(SHARPNESS * (contents - centre) @ directions).cumsum(axis=1)
+    draws = stream(world.seed, "texts", purpose).random((len(contents), TEXTS_A_SCENE * WORDS_A_TEXT))
+    # Scene i's cumulative shares run from i to i + 1, so that one search serves every scene.
+    scene = np.arange(len(contents))[:, None]
+    chosen = np.searchsorted((scene + weights / weights[:, -1:]).ravel(), (scene + draws).ravel()) % len(WORDS)
+    return WORDS.gather(chosen).reshape((-1, WORDS_A_TEXT)).arr.join(" ").reshape((-1, TEXTS_A_SCENE))
+
+
+@cache
+def _word_directions(world: World) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     sample = draw_embeddings(world, "train_y")[:, 0]
     centre, directions = sample.mean(axis=0), stream(world.seed, "words").normal(size=(world.text_width, len(WORDS)))
-    affinity = (contents - centre) @ directions / ((sample - centre) @ directions).std()
-    weights = np.exp(SHARPNESS * affinity).cumsum(axis=1)
-    draws = stream(world.seed, "texts", purpose).random((len(contents), TEXTS_A_SCENE, WORDS_A_TEXT))
-    words = WORDS[[np.searchsorted(row, draw * row[-1]) for row, draw in zip(weights, draws, strict=True)]]
-    return [[" ".join(text) for text in scene] for scene in words.tolist()]
+    return centre, directions / ((sample - centre) @ directions).std()

@@ -3,13 +3,24 @@
 from pathlib import Path
 
 from controlarm.overlap.cleaned import training_rows
-from controlarm.overlap.pairings import Pairing
-from controlarm.overlap.selection import Selection
-from controlarm.pretraining.design import Profile, members
+from controlarm.overlap.pairings import Pairing, run_pairings
+from controlarm.overlap.selection import Selection, read_selection
+from controlarm.pretraining.design import STUDY, Params, Profile, load_profile, members
+from controlarm.pretraining.register import standing_of
+from controlarm.registry.attempts import record_run
 from controlarm.sources.roles import ROLES
 
 
-def pairings_of(profile: Profile, selection: Selection, data: Path) -> dict[str, Pairing]:
+def run_fits(params: Params, study: Path, attempt: int) -> None:
+    """Fill data/fits."""
+    data, reveals = study / "data", standing_of(params, study)["outcomes"]
+    selection = read_selection(data / "selection")
+    pairings = _pairings(load_profile(params.profile, study), selection, data)
+    tags = {"study": STUDY, "source": params.source, "profile": params.profile, "reveals": reveals}
+    record_run(study, reveals, run_pairings(pairings, selection, data / "fits", tags, attempt), attempt)
+
+
+def _pairings(profile: Profile, selection: Selection, data: Path) -> dict[str, Pairing]:
     aligner, rows = profile.aligner.model_dump(), training_rows(selection).values()
     pairings = {}
     for seed in profile.fit_seeds:
