@@ -88,8 +88,9 @@ def command_seconds(study: Path, overlap: bool) -> dict[str, float]:
 
 def name_seconds(study: Path) -> Iterator[tuple[str, float, float | None]]:
     """Each import in a new process; then each name's first and second call, on the study's embeddings."""
-    for package in "stats", "retrieval", "align":
-        yield f"start Python, import controlarm.{package}", run(f"python -c 'import controlarm.{package}'", study), None
+    for package, name in ("stats", "holm"), ("retrieval", "rank_partners"), ("align", "assign"):
+        line = f"from controlarm.{package} import {name}"
+        yield f"start Python, {line}", run(f"python -c '{line}'", study), None
 
     import numpy as np
 

@@ -1,6 +1,5 @@
 """Run a stage: `python -m stages STAGE`, or from a further study's folder `python ../../stages STUDY.STAGE`."""
 
-import importlib
 import signal
 import sys
 from pathlib import Path
@@ -13,17 +12,18 @@ if not __package__:  # run by its path
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 import stages  # noqa: E402, F401
 from controlarm.cli.command import PlainErrors  # noqa: E402
+from controlarm.imports import load  # noqa: E402
 from controlarm.provenance.status import failure_voids_summary  # noqa: E402
 
 study, _, stage = sys.argv.pop(1).rpartition(".")
 
 
 def run() -> None:
-    module = importlib.import_module(f"studies.{study}.stages.{stage}" if study else f"stages.{stage}")
+    main = load(f"studies.{study}.stages.{stage}:main" if study else f"stages.{stage}:main")
     signal.signal(signal.SIGINT, usual_handler)
     if interrupts:
         signal.raise_signal(signal.SIGINT)
-    module.main()
+    main()
 
 
 with failure_voids_summary(stage):

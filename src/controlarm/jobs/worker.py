@@ -4,7 +4,6 @@ import faulthandler
 import functools
 import os
 import pickle
-import pkgutil
 import queue
 import signal
 import sys
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from controlarm.errors import UserError
+from controlarm.imports import load
 from controlarm.jobs.job import Context, Result
 
 
@@ -41,7 +41,7 @@ def serve() -> None:
 
 
 def perform(function: str, arrays: tuple[tuple[str, Path], ...], device: str, arguments: object) -> Result:
-    work, context = pkgutil.resolve_name(function), _context(arrays, device)
+    work, context = load(function), _context(arrays, device)
     started = time.perf_counter()
     files = work(context, arguments)
     seconds = time.perf_counter() - started
