@@ -50,6 +50,9 @@ def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
     published = "".join(path.read_text("utf-8") for path in rewrites.root.glob("[mpr]*/**/*.*"))
     assert not any(text[:40] in published for text in inputs["rewrite"][:50]) and str(tmp_path) not in published
 
+    rewrites.edit("metrics/tables/hypotheses.csv", ",0.0", ",0.1")
+    assert rewrites.run("controlarm", "verify", ok=False).count("is not what the stored results") == 1
+
     rewrites.set("conf/protocol.yaml", analysis={"margin": 0.5})
     assert "controlarm amend" in rewrites.run("dvc", "repro", ok=False)
     assert "controlarm amend" in rewrites.run("python", "../../stages", "rewrites.score", "confirmatory", ok=False)

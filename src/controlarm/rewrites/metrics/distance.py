@@ -55,11 +55,11 @@ def bootstrap_distances(
         lanes = np.ascontiguousarray(weights.T, np.uint8)  # a document is drawn once on average, and never 256 times
         running = np.empty((-(-len(reference) // stride) + 1, len(weights)), np.int32)
         quantiles = np.empty((len(samples) + 1, len(QUANTILES), len(weights)))
-        total = np.zeros((len(samples), len(weights)))
+        total, blocks = np.zeros((len(samples), len(weights))), np.empty(len(weights), np.int32)
         for feature in range(len(scale)):
             for sample, into in enumerate(quantiles):
                 _count_copies(owners[feature, sample], lanes, stride, running)
-                _read_quantiles(values[feature, sample], owners[feature, sample], lanes, stride, running, into)
+                _read_quantiles(values[feature, sample], owners[feature, sample], lanes, stride, running, blocks, into)
             total += np.abs(quantiles[1:] - quantiles[0]).mean(axis=1)
         return total.T / len(scale)
 
@@ -87,19 +87,19 @@ def _count_copies(owners: Counts, weights: NDArray[np.uint8], stride: int, runni
 
 @kernel
 def _read_quantiles(
-    values: Floats, owners: Counts, weights: NDArray[np.uint8], stride: int, running: Counts, into: Floats
+    values: Floats, owners: Counts, weights: NDArray[np.uint8], stride: int, running: Counts, blocks: Counts, into: Floats
 ) -> None:
-    """Evenly spaced quantiles of the sorted values' copies, interpolated as by NumPy."""
+    """Evenly spaced quantiles of the sorted values' copies, interpolated as by NumPy. `blocks` only moves on."""
     steps = len(into) - 1
+    for lane in range(weights.shape[1]):
+        blocks[lane] = 0
     for step in range(steps + 1):
-        block = min(step * (len(running) - 1) // steps, len(running) - 2)  # the lanes' quantiles lie near each other
         for lane in range(weights.shape[1]):
             place = (running[-1, lane] - 1) * step / steps
-            copy = int(place)
-            while running[block, lane] > copy:
-                block -= 1
+            copy, block = int(place), blocks[lane]
             while running[block + 1, lane] <= copy:
                 block += 1
+            blocks[lane] = block
             item, seen = block * stride - 1, running[block, lane]
             while seen <= copy:
                 item += 1
