@@ -87,7 +87,13 @@ def _count_copies(owners: Counts, weights: NDArray[np.uint8], stride: int, runni
 
 @kernel
 def _read_quantiles(
-    values: Floats, owners: Counts, weights: NDArray[np.uint8], stride: int, running: Counts, blocks: Counts, into: Floats
+    values: Floats,
+    owners: Counts,
+    weights: NDArray[np.uint8],
+    stride: int,
+    running: Counts,
+    blocks: Counts,
+    into: Floats,
 ) -> None:
     """Evenly spaced quantiles of the sorted values' copies, interpolated as by NumPy. `blocks` only moves on."""
     steps = len(into) - 1
