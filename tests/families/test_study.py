@@ -53,6 +53,8 @@ def test_a_confirmatory_run_needs_the_lock_and_a_later_change_makes_it_explorato
     assert fresh.json(f"{HERE}/data/analysis.json")["standing"] == "confirmatory"
     families = pl.read_csv(fresh.root / HERE / "metrics/tables/families.csv")
     assert families["fits"].to_list() == [2] * 6
+    fresh.edit(f"{HERE}/metrics/tables/families.csv", ",2,", ",3,")
+    assert in_study(fresh, "controlarm", "verify", ok=False).count("is not what the stored results") == 1
 
     fresh.set(f"{HERE}/conf/profile/confirmatory.yaml", aligned_below=0.4)
     assert "settings.aligned_below: 0.25 -> 0.4" in in_study(fresh, "dvc", "repro", ok=False)

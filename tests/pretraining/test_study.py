@@ -51,6 +51,12 @@ def test_each_effect_belongs_to_its_factor(finished):
     assert effects["value"][:2].to_list() == pytest.approx(expected)
 
 
+def test_verify_finds_one_changed_number(finished, tmp_path):
+    other = Study(shutil.copytree(finished.root, tmp_path / "other"))
+    other.edit(f"{FOLDER}/metrics/tables/fits.csv", ",0,", ",7,")
+    assert other.run("controlarm", "verify", folder=FOLDER, ok=False).count("is not what the stored results") == 1
+
+
 def test_a_failed_fit_is_reported_and_leaves_the_variance_unseparated(finished, tmp_path):
     data = shutil.copytree(finished.root / FOLDER / "data", tmp_path / "data")
     index = finished.json(f"{FOLDER}/data/fits/index.json")

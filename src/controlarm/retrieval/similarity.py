@@ -1,11 +1,16 @@
 """How alike two embeddings of the same items are. Row i of x and row i of y describe one item; widths may differ."""
 
 import math
+from itertools import combinations_with_replacement
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from controlarm.arrays.kernels import kernel
 from controlarm.arrays.products import inner_products
-from controlarm.arrays.rows import Rows, as_rows, of_one_kind
+from controlarm.arrays.rows import Doubles, Indices, Rows, as_rows, of_one_kind
 from controlarm.errors import UserError
 
 BLOCK_ROWS = 1024
@@ -63,9 +68,35 @@ def _hsic(cross: torch.Tensor, x_squares: torch.Tensor, y_squares: torch.Tensor)
 def nearest_neighbours(rows: torch.Tensor, k: int) -> torch.Tensor:
     """[rows, k]: the other rows with the largest cosines, in no order."""
     unit = torch.nn.functional.normalize(rows, dim=1)
-    found = []
-    for start in range(0, len(unit), BLOCK_ROWS):
-        scores = inner_products(unit[start : start + BLOCK_ROWS], unit)
-        scores.diagonal(start).fill_(-math.inf)
-        found.append(scores.topk(k, dim=1, sorted=False).indices)
-    return torch.cat(found)
+    cosines, found = np.full((len(unit), k), -np.inf), np.zeros((len(unit), k), np.int64)
+    least, tiles = np.full(len(unit), -np.inf), unit.split(BLOCK_ROWS)
+    # Each cosine is computed once for both of its rows, in tiles that stay in the cache.
+    for i, j in combinations_with_replacement(range(len(tiles)), 2):
+        _offer_tile(
+            inner_products(tiles[i], tiles[j]).cpu().numpy(), i * BLOCK_ROWS, j * BLOCK_ROWS, cosines, found, least
+        )
+    return torch.from_numpy(found)
+
+
+@kernel
+def _offer_tile(tile: NDArray[Any], top: int, left: int, cosines: Doubles, found: Indices, least: Doubles) -> None:
+    """`found` holds each row's nearest so far, and `least` the smallest of their `cosines`."""
+    for i in range(tile.shape[0]):
+        row = top + i
+        for j in range(i + 1 if top == left else 0, tile.shape[1]):
+            cosine, other = tile[i, j], left + j
+            if cosine > least[row]:
+                least[row] = _replace_least(cosines[row], found[row], cosine, other)
+            if cosine > least[other]:
+                least[other] = _replace_least(cosines[other], found[other], cosine, row)
+
+
+@kernel
+def _replace_least(cosines: Doubles, found: Indices, cosine: float, row: int) -> float:
+    place = 0
+    for each in range(len(cosines)):
+        place = each if cosines[each] < cosines[place] else place
+    cosines[place], found[place] = cosine, row
+    for each in range(len(cosines)):
+        cosine = min(cosine, cosines[each])
+    return cosine
