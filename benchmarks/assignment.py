@@ -9,6 +9,8 @@ import torch
 from benchmarks.inputs import bare_product_seconds, real_rows
 from benchmarks.timing import hardware, print_table, timed
 from controlarm.align import WassersteinProcrustes, assign, prepare
+from controlarm.align.assignment import Matcher
+from controlarm.align.opening import Guess
 from controlarm.arrays.products import inner_products
 
 ROWS = 10_000
@@ -54,6 +56,14 @@ def run_baseline(name: str, scores: np.ndarray, limit: float | None) -> tuple[fl
     return answer
 
 
+def upper_bound(queries: torch.Tensor, keys: torch.Tensor, scores: np.ndarray) -> float:
+    """A total that no matching of all the keys can exceed. By duality that holds for any prices, so ours may serve."""
+    market = Matcher(len(keys), screen=False)._solve(keys, queries, Guess(False, None, np.zeros(len(queries))))
+    prices = np.maximum(market.prices, market.floor)
+    prices -= prices.min()
+    return (scores - prices[:, None]).max(axis=0).sum() + prices.sum()
+
+
 def compare(
     name: str, queries: torch.Tensor, keys: torch.Tensor, baselines: tuple[str, ...], limit: float | None
 ) -> list[object]:
@@ -63,11 +73,11 @@ def compare(
     times, totals = np.transpose([run_baseline(baseline, scores, limit) for baseline in baselines])
     times, best = times + bare, np.fmax.reduce(totals)
     theirs = [f"over {time:.0f}" if np.isnan(total) else time for time, total in zip(times, totals, strict=True)]
+    if np.isnan(best):
+        best = upper_bound(queries, keys, scores)
     shortfall = (best - scores[pairs].sum(dtype=float)) / (abs(best) or 1)
-    verdict = (
-        [f"over {times.min() / seconds:.0f}", None] if np.isnan(best) else [times.min() / seconds, f"{shortfall:.0e}"]
-    )
-    return [name, f"{len(queries):,} x {len(keys):,}", seconds, seconds / bare, *theirs, *verdict]
+    speed_up = f"over {times.min() / seconds:.0f}" if np.isnan(totals).all() else times.min() / seconds
+    return [name, f"{len(queries):,} x {len(keys):,}", seconds, seconds / bare, *theirs, speed_up, f"{shortfall:.0e}"]
 
 
 def header(baselines: tuple[str, ...]) -> list[str]:
