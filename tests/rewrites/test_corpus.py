@@ -169,3 +169,11 @@ def test_the_real_pairs(real_data, protocol):
     )
     assert quarantined.filter(reason="the rewrite equals the original").height >= 3
     assert not valid["rewrite"].str.contains("^(Certainly|Sure)[!,]").any()
+
+
+@pytest.mark.parametrize("spellings", [("101", "101.0"), ("0101", "101"), ("PMC1", "pmc1")])
+def test_a_document_that_two_files_spell_differently_is_one(tmp_path, spellings):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for file, spelling in zip(files, spellings, strict=True):
+        file.write_text(f"doc_id,original,rewrite\n{spelling},One.,Two.\n{file.stem},Three.,Four.\n")
+    assert read_pairs(files)["document"].to_list() == [spellings[0], "a", spellings[0], "b"]

@@ -50,11 +50,19 @@ def test_only_the_chosen_pairs_count_and_no_phrase_spans_two_rewrites():
     assert learned(*[changed] * 3, *[("vast and very", "vast and very")] * 9) == {"very vast": "big"}
 
 
+@pytest.mark.parametrize("failed", ['"error": "timeout"', '"output": null', '"output": ""'])
+def test_a_failed_call_is_not_scored_as_an_empty_output(tmp_path, failed):
+    items = pairs_of([{"pair_id": name} for name in "ab"]).with_columns(set=pl.lit("val"))
+    (tmp_path / "out.jsonl").write_text(f'{{"pair_id": "a", "output": "x"}}\n{{"pair_id": "b", {failed}}}\n')
+    with pytest.raises(UserError, match="no output for 1 pairs of val, such as 'b'"):
+        outputs_for("mine", read_outputs([tmp_path / "out.jsonl"], items, 100), items)
+
+
 def test_outside_outputs_are_put_in_placeholder_form_and_none_may_be_missing(tmp_path):
     items = pairs_of([{"pair_id": name, "rewrite": "See [4]."} for name in "abc"]).with_columns(set=pl.lit("val"))
-    (tmp_path / "out.csv").write_text("pair_id,output\nb,\na,As in [4].\nquarantined,x\n")
+    (tmp_path / "out.csv").write_text("pair_id,output\nb,-\nc,\na,As in [4].\nquarantined,x\n")
     outputs = read_outputs([tmp_path / "out.csv"], items, 100)
-    assert outputs_for("mine", outputs, items[:2]) == ["As in [[CIT1]].", ""]
+    assert outputs_for("mine", outputs, items[:2]) == ["As in [[CIT1]].", "-"]
     with pytest.raises(UserError, match="no output for 1 pairs of val, such as 'c'"):
         outputs_for("mine", outputs, items)
     (tmp_path / "out.csv").write_text("pair_id,output\na,x\na,y\n")

@@ -7,6 +7,7 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.tables.header import shown
+from controlarm.tables.ids import comparison_keys
 from controlarm.tables.read import read_table
 
 TEXTS = ("original", "rewrite")
@@ -30,7 +31,8 @@ def read_pairs(files: Sequence[Path]) -> pl.DataFrame:
     pairs = pl.concat(map(_read_file, files))
     if pairs.is_empty():
         raise UserError(f"{files[0]} has no pairs under its header; add some")
-    return pairs
+    # One document spelt in two ways, as 101 and 101.0, would be split as two.
+    return pairs.with_columns(pl.col("document").min().over(pl.coalesce("key", "document"))).drop("key")
 
 
 def _read_file(path: Path) -> pl.DataFrame:
@@ -48,4 +50,4 @@ def _read_file(path: Path) -> pl.DataFrame:
         raise UserError(
             f"{path} has {shown(unread.unique().sort())} as a year; write it with four digits, or leave it out"
         )
-    return table.with_columns(years)
+    return table.with_columns(years, key=comparison_keys(table["document"], f"the document column of {path}"))

@@ -13,8 +13,10 @@ from controlarm.tables.read import read_table
 
 
 def read_outputs(files: Sequence[Path], items: pl.DataFrame, most_characters: int) -> pl.DataFrame:
-    """`pair_id` and `output` in placeholder form, for the valid pairs. An empty cell is an empty output."""
-    table = pl.concat(read_table(file, ["pair_id", "output"]) for file in files)
+    """`pair_id` and `output` in placeholder form, for the valid pairs. A blank is a missing output."""
+    table = pl.concat(read_table(file, ["pair_id", "output"]) for file in files).drop_nulls("output")
+    if table.is_empty():
+        raise UserError(f"{files[0]} has no outputs; fill its output column")
     table = table.select(pl.col("pair_id", "output").fill_null("").str.normalize("NFC")).unique().sort("pair_id")
     if len(twice := table["pair_id"].filter(table["pair_id"].is_duplicated())):
         raise UserError(f"{files[0]} has several outputs for {shown(twice.unique().sort())}; keep one for each pair")
@@ -36,6 +38,7 @@ def outputs_for(name: str, outputs: pl.DataFrame, pairs: pl.DataFrame) -> list[s
         sets = ", ".join(missing["set"].unique().sort())
         raise UserError(
             f"the system {name} has no output for {missing.height:,} pairs of {sets}, such as "
-            f"{shown(missing['pair_id'])}; add them, and run `controlarm rewrites add system {name} PATH --replace`"
+            f"{shown(missing['pair_id'])}; add them, with - where it really returned nothing, "
+            f"and run `controlarm rewrites add system {name} PATH --replace`"
         )
     return found["output"].to_list()
