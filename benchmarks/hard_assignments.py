@@ -33,6 +33,7 @@ def main(rows: int, limit: float | None) -> None:
         "all keys identical": lambda: (normal(rows), drawn_from(1)),
         "all keys identical, oblong": lambda: (normal(rows), drawn_from(1)[: rows // 2]),
         "ten distinct rows a side": lambda: (drawn_from(10), drawn_from(10)),
+        "ten distinct rows a side, oblong": lambda: (drawn_from(10), drawn_from(10)[: rows * 3 // 5]),
         "rank one": lambda: low_rank(1),
         "rank three": lambda: low_rank(3),
         "all scores equal": lambda: (torch.ones(rows, 768), torch.ones(rows, 768)),

@@ -148,6 +148,11 @@ def test_float64_rows_lose_no_digits_to_an_offset_or_a_scale(scale, offset):
     assert np.allclose(alignment.normalise_y(moved), expected, rtol=0, atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_constant_rows_centre_to_zero(dtype):
+    assert not prepare(np.full((1000, 4), 0.1, dtype)).rows.any()
+
+
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_rows_whose_squares_leave_float64_are_refused(scale):
     with pytest.raises(UserError, match="scale it to between"):

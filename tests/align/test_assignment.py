@@ -133,13 +133,15 @@ def test_screening_gives_way_to_float32_when_scores_crowd(monkeypatch):
     assert match._calls_without_screening > 0
 
 
-def test_sinkhorn_prices_balance_clusters_of_unequal_sizes():
+@pytest.mark.parametrize("autocast", [False, True])
+def test_sinkhorn_prices_balance_clusters_of_unequal_sizes(autocast):
     random = np.random.default_rng(7)
     centers = random.normal(size=(4, 16))
     shares = [0.4, 0.3, 0.2, 0.1], [0.25] * 4
     a, b = (centers[random.choice(4, 300, p=share)] + 0.5 * random.normal(size=(300, 16)) for share in shares)
     scores = torch.from_numpy(a @ b.T).float()
-    prices = sinkhorn_prices(scores, torch.zeros(300), [3, 1, 0.3])
+    with torch.autocast("cpu", enabled=autocast):
+        prices = sinkhorn_prices(scores, torch.zeros(300), [3, 1, 0.3])
     assert (((scores - prices) / 0.3).softmax(dim=1).sum(dim=0) - 1).abs().mean() < 0.01
 
 

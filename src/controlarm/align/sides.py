@@ -32,6 +32,8 @@ def prepare(rows: Rows, device: str | torch.device = "cpu", name: str = "rows") 
     target = choose_device(device)
     checked = _checked(rows, name)
     mean = checked.mean(axis=0, dtype=np.float64).astype(checked.dtype)
+    if checked.dtype == np.float64:  # or the rounding of a constant column's mean would pass for a direction
+        mean = mean.clip(checked.min(axis=0), checked.max(axis=0))
     unit = _centred_unit_rows(checked, mean)
     return Side(torch.from_numpy(unit).to(target), unit, mean)
 

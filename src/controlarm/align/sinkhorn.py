@@ -2,6 +2,8 @@
 
 import torch
 
+from controlarm.arrays.products import full_precision
+
 MEMORY = 8  # past rounds that the next one is extrapolated from
 ROUNDS_A_LOOK, MOST_ROUNDS = 4, 64  # each look waits for the device
 IMBALANCE = 0.002  # the mean error in a column's demand at which to stop
@@ -20,7 +22,8 @@ def sinkhorn_prices(scores: torch.Tensor, prices: torch.Tensor, temperatures: li
         choices[-1] = -prices / temperature
         torch.add(choices[-1], scores, alpha=1 / temperature, out=choices[:-1])
         torch.softmax(choices, dim=1, out=choices)
-        prices = prices + temperature * _balancing_rise(choices, weights)
+        with full_precision(scores.device):
+            prices = prices + temperature * _balancing_rise(choices, weights)
     return prices
 
 
