@@ -49,6 +49,13 @@ def run(command: str, folder: Path) -> float:
     return time.perf_counter() - started
 
 
+def further_study(root: Path, name: str) -> Path:
+    """Its folder, once DVC no longer ignores it."""
+    ignored = root / ".dvcignore"
+    ignored.write_text(ignored.read_text().replace(f"/studies/{name}/dvc.yaml", ""))
+    return root / "studies" / name
+
+
 def change(path: Path, key: str, value: object) -> None:
     """Set a dotted key of a YAML file."""
     settings = section = yaml.safe_load(path.read_bytes())
@@ -130,8 +137,7 @@ def main(name: str | None, times: int, widths: tuple[int, int], changes: tuple[s
         run("controlarm init study", Path(scratch))
         root = study = Path(scratch, "study")
         if name:
-            study, ignored = root / "studies" / name, root / ".dvcignore"
-            ignored.write_text(ignored.read_text().replace(f"/studies/{name}/dvc.yaml", ""))
+            study = further_study(root, name)
         demo = root / "conf/source/demo.yaml"
         world = yaml.safe_load(demo.read_bytes())["world"]
         world |= {rows: world[rows] * times for rows in ("images", "texts", "validation")}

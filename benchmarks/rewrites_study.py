@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import polars as pl
 
-from benchmarks.commands import change, run, stage_seconds
+from benchmarks.commands import change, further_study, run, stage_seconds
 from benchmarks.timing import hardware, print_table
 from controlarm.rewrites.corpus.demo import demo_pairs
 from controlarm.rewrites.corpus.source import Demo
@@ -19,14 +19,13 @@ def main(documents: int, sentences: int) -> None:
     pairs, seconds = demo_pairs(Demo(seed=1, documents=documents, sentences=sentences)), {}
     print(f"{hardware()}; {pairs.height:,} pairs of {pairs['original'].str.len_chars().mean():,.0f} characters\n")
     with tempfile.TemporaryDirectory() as scratch:
-        folder, study = Path(scratch), Path(scratch, "study/studies/rewrites")
+        folder = Path(scratch)
+        run("controlarm init study", folder)
+        study = further_study(folder / "study", "rewrites")
 
         def time(command: str, arguments: str = "") -> None:
             seconds[command] = run(f"{command} {arguments}", study)
 
-        run("controlarm init study", folder)
-        ignored = folder / "study/.dvcignore"
-        ignored.write_text(ignored.read_text().replace("/studies/rewrites/dvc.yaml", ""))
         pairs.write_csv(folder / "pairs.csv")
         time("controlarm rewrites add source", "mine ../../../pairs.csv")
         change(study / "params.yaml", "source", "mine")

@@ -17,6 +17,7 @@ from dvc.repo import Repo
 
 from controlarm.cli.dvc import stage_environment
 from controlarm.errors import UserError
+from controlarm.provenance.summary import SUMMARY
 from controlarm.registry.revisions import SCHEDULE
 
 # Fitting again gives the same ranks in other times, and no stage reruns for that.
@@ -47,7 +48,7 @@ def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]
     with tempfile.TemporaryDirectory(prefix="verify-", dir=root / ".dvc/tmp") as scratch:
         copy = Path(scratch) / study.relative_to(root)
         outputs = [output for stage in stages for output in stage.outputs]
-        _link(root, Path(scratch), [root / ".git", root / ".dvc", study / "metrics/summary.json", *outputs])
+        _link(root, Path(scratch), [root / ".git", root / ".dvc", study / SUMMARY, *outputs])
         Path(scratch, ".dvc").mkdir()
         for stage in stages:
             done = subprocess.run(stage.command, shell=True, cwd=copy, env=stage_environment(), capture_output=True)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from controlarm.masks.detectors import PHASH_BITS, Detector, NearDuplicates
 from controlarm.masks.matches import SCHEMA, Matches
-from controlarm.provenance.formats import read_json
 from controlarm.provenance.hashes import sha256_array
 from controlarm.sources.identity import rows_of, shares_source
+from controlarm.sources.reduced import ROWS, read_cache_record
 from controlarm.sources.roles import Role
 from controlarm.sources.settings import Source
 
@@ -104,6 +104,6 @@ def _embeddings(source: Source, identity: pl.DataFrame, text_images: Path) -> tu
         for split in ("validation", "train_x"):
             write_embeddings(source, IMAGES_OF_SPLIT[split], len(rows_of(identity, split)), folders[split])
         return (
-            {split: np.load(folder / "rows.npy") for split, folder in folders.items()},
-            {split: read_json(folder / "cache.json")["cache_sha256"] for split, folder in folders.items()},
+            {split: np.load(folder / ROWS) for split, folder in folders.items()},
+            {split: read_cache_record(folder)["cache_sha256"] for split, folder in folders.items()},
         )

@@ -5,12 +5,13 @@ from pathlib import Path
 from controlarm.overlap.ceiling import paired_ceiling
 from controlarm.overlap.selection import read_selection
 from controlarm.provenance.formats import read_npy, write_json
+from controlarm.sources.reduced import ROWS
 
 FORMAT_VERSION = 1
 
 
 def write_ceilings(data: Path) -> None:
-    selection, images = read_selection(data / "selection"), read_npy(data / "reference/validation_x/rows.npy")
+    selection, images = read_selection(data / "selection"), read_npy(data / "reference/validation_x" / ROWS)
     ceilings = {
         path.parent.name: float(paired_ceiling(images, read_npy(path), selection).mean())
         for path in sorted(data.glob("texts/*/validation_y.npy"))

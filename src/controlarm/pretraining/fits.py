@@ -8,6 +8,7 @@ from controlarm.overlap.selection import Selection, read_selection
 from controlarm.pretraining.design import STUDY, Params, Profile, load_profile, members
 from controlarm.pretraining.register import standing_of
 from controlarm.registry.attempts import record_run
+from controlarm.sources.reduced import ROWS
 from controlarm.sources.roles import ROLES
 
 
@@ -26,7 +27,7 @@ def _pairings(profile: Profile, selection: Selection, data: Path) -> dict[str, P
     for seed in profile.fit_seeds:
         for member in members(profile):
             arrays = {
-                role: data / (f"reference/{role}/rows.npy" if role.endswith("x") else f"texts/{member.name}/{role}.npy")
+                role: data / (f"reference/{role}/{ROWS}" if role.endswith("x") else f"texts/{member.name}/{role}.npy")
                 for role in ROLES
             }
             pairings[member.fit_name(seed)] = Pairing(arrays, aligner, seed, *rows)

@@ -14,6 +14,7 @@ from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import project_root
 from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
+from controlarm.sources.reduced import read_cache_record
 from controlarm.sources.settings import load_source
 
 FORMAT_VERSION = 1
@@ -33,7 +34,7 @@ def plan_of(profile: Profile, study: Path) -> Plan:
     selection, drawn = read_selection(data / "selection"), read_json(data / "corpora/corpora.json")
     require_rows(profile.aligner, training_rows(selection))
     common_width(data / "reference", "x")
-    reference = {path.parent.name: read_json(path) for path in sorted(data.glob("reference/*/cache.json"))}
+    reference = {role: read_cache_record(data / "reference" / role) for role in ("train_x", "validation_x")}
     caches = {role: cache["cache_sha256"] for role, cache in reference.items()}
     tokens = data / "tokens"
     fields: dict[str, Any] = {

@@ -12,6 +12,10 @@ from controlarm.provenance.formats import read_json
 from controlarm.provenance.summary import SUMMARY, summary_bytes
 
 
+def void_summary(status: str, stage: str) -> None:
+    write_bytes(Path(SUMMARY), summary_bytes({"status": status, "stage": stage}))
+
+
 @contextmanager
 def failure_voids_summary(stage: str) -> Iterator[None]:
     """A summary that reports failed fits stays. The error is left out, since it may quote paths or texts."""
@@ -21,5 +25,5 @@ def failure_voids_summary(stage: str) -> Iterator[None]:
         if not isinstance(error, SystemExit) or error.code:
             with suppress(OSError, ValueError):
                 if read_json(Path(SUMMARY)).get("status") != "failed":
-                    write_bytes(Path(SUMMARY), summary_bytes({"status": "crashed", "stage": stage}))
+                    void_summary("crashed", stage)
         raise

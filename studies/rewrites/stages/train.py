@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from controlarm.provenance.atomic import write_bytes
-from controlarm.provenance.summary import SUMMARY, summary_bytes
+from controlarm.provenance.status import void_summary
+from controlarm.provenance.summary import SUMMARY
 from controlarm.rewrites.protocol import load_protocol
 from controlarm.rewrites.splits.split import load_split
 from controlarm.rewrites.systems.build import build_systems
@@ -19,6 +19,6 @@ from controlarm.rewrites.systems.settings import load_experiment
 @click.argument("budget")
 def main(source: str, experiment: str, budget: str) -> None:
     if Path(SUMMARY).exists():  # a kill, as at a cluster's time limit, gives no chance to void it afterwards
-        write_bytes(Path(SUMMARY), summary_bytes({"status": "unfinished", "stage": "train"}))
+        void_summary("unfinished", "train")
     most_characters = load_protocol().validation.most_characters
     write_runs(build_systems(load_split(), load_experiment(experiment, budget), source, most_characters))
