@@ -1,0 +1,41 @@
+"""Values of release 0.1.0. If one changed, masks or fits would too, or results that were seen could be locked again."""
+
+import ast
+from types import SimpleNamespace
+
+import numpy as np
+
+from controlarm.families.seen import _outcome
+from controlarm.overlap.run import outcome_id
+from controlarm.provenance.streams import stream
+from tests.study import REPOSITORY
+
+STREAMS = (
+    "batches, bootstrap, centre matching, collate, corpora, error sample, fit/centre matching, fit/clusters, "
+    "fit/refinement, fit/x/read-out, fit/y/read-out, floor, gate, halves, hard negatives, other images, "
+    "permuted targets, queries, rating sample, relabellings, review, shift, shift/control, shift/missing, "
+    "simulated negatives, simulated ratings, stand-in, subset/train_x, subset/train_y, texts, validation, words, "
+    "world, world/alterations, world/captions, world/copies, world/encoder, world/metadata, world/noise, world/scenes"
+)
+
+
+def test_random_streams_keep_their_names_and_draws():
+    names = {
+        "/".join(part.value for part in call.args if isinstance(part, ast.Constant) and isinstance(part.value, str))
+        for path in REPOSITORY.glob("src/**/*.py")
+        for call in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "stream"
+    }
+    assert set(STREAMS.split(", ")) - names == set()
+    assert stream(3, "fit", "x", "clusters", 2).integers(10**9, size=2).tolist() == [120644986, 345798865]
+
+
+def test_a_fit_keeps_its_outcome_id():
+    settings = {"clusters": 30, "restarts": 30, "batch_size": 10000, "iterations": 100, "solvers": "fast"}
+    found = outcome_id(list("abcd"), settings, np.arange(5, dtype=np.int32), np.arange(7, dtype=np.int32), 100)
+    assert found == "f3ee4d412141882600a288526f6e8ddb4c15d5437f0bfb13844ec16951c38ae0"
+
+
+def test_a_family_keeps_its_outcome_id():
+    found = _outcome(SimpleNamespace(row_identity_sha256="rows"), "x", "resnet")
+    assert found == "7a02d0f5bdb527e37b8d470806957209fb16ff30d8398bf45ae8329e9bf9a198"
