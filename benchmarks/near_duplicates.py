@@ -19,11 +19,11 @@ from controlarm.embeddings.caches import open_cache
 from controlarm.embeddings.chunks import site_store
 from controlarm.embeddings.embed import embed_images
 from controlarm.embeddings.encoders import load_encoder
-from controlarm.embeddings.fingerprints import fingerprints
 from controlarm.embeddings.image_files import ImageFile, list_images
 from controlarm.embeddings.pictures import decode
-from controlarm.masks.detectors import PHASH_BITS, NearDuplicates
-from controlarm.masks.search import scored_pairs
+from controlarm.leaks.detectors import PHASH_BITS, NearDuplicates
+from controlarm.leaks.fingerprints import fingerprints
+from controlarm.leaks.search import scored_pairs
 from controlarm.provenance.streams import stream
 from controlarm.sources.layout import CACHES
 

@@ -9,10 +9,10 @@ import transformers
 from benchmarks.timing import hardware, print_table, timed
 from controlarm.arrays.rows import choose_device
 from controlarm.jobs.execution import Execution
-from controlarm.rewrites.models.architecture import Architecture
-from controlarm.rewrites.models.decoding import decode_greedily, longest_output
-from controlarm.rewrites.models.network import Network
-from controlarm.rewrites.systems.settings import load_experiment
+from controlarm.studies.rewrites.models.architecture import Architecture
+from controlarm.studies.rewrites.models.decoding import decode_greedily, longest_output
+from controlarm.studies.rewrites.models.network import Network
+from controlarm.studies.rewrites.systems.settings import load_experiment
 from controlarm.training.loss import Loss
 from controlarm.training.shape import Shape
 from controlarm.training.steps import batch_loss, make_optimiser, precision, repeatable, take_step

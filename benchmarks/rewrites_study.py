@@ -8,8 +8,8 @@ import polars as pl
 
 from benchmarks.commands import change, further_study, run, stage_seconds
 from benchmarks.timing import hardware, print_table
-from controlarm.rewrites.corpus.demo import demo_pairs
-from controlarm.rewrites.corpus.source import Demo
+from controlarm.studies.rewrites.corpus.demo import demo_pairs
+from controlarm.studies.rewrites.corpus.source import Demo
 
 
 @click.command(help=__doc__)

@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.inputs import PUBLISHED_SIZES, synthetic_rows
 from benchmarks.timing import hardware, print_table, timed
+from controlarm.fits.task import Task
 from controlarm.jobs.job import Job
 from controlarm.jobs.runner import run_jobs
-from controlarm.overlap.task import Task
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.streams import stream
 from controlarm.retrieval.metrics import foscttm
@@ -40,9 +40,7 @@ def main(seeds: int, arms: tuple[int, ...]) -> None:
         arrays = {role: Path(folder, f"{role}.npy") for role in ("train_x", "train_y", "validation_x", "validation_y")}
         for role, path in arrays.items():
             np.save(path, synthetic_rows(role))
-        seconds, outcomes = timed(
-            lambda: run_jobs("controlarm.overlap.fit:run_fit", jobs, arrays, Path(folder, "fits"))
-        )
+        seconds, outcomes = timed(lambda: run_jobs("controlarm.fits.job:run_fit", jobs, arrays, Path(folder, "fits")))
         fits = []
         for job, outcome in zip(jobs, outcomes, strict=True):
             if outcome.error:

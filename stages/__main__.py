@@ -11,7 +11,7 @@ usual_handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append
 if not __package__:  # run by its path
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 import stages  # noqa: E402, F401
-from controlarm.cli.command import PlainErrors  # noqa: E402
+from controlarm.cli.plain_errors import PlainErrors  # noqa: E402
 from controlarm.imports import load  # noqa: E402
 from controlarm.provenance.status import failure_voids_summary  # noqa: E402
 

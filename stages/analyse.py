@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from controlarm.analysis.files import analysis_files
-from controlarm.overlap.results import load_results
 from controlarm.provenance.atomic import write_bytes
+from controlarm.studies.overlap.outputs import analysis_files
+from controlarm.studies.overlap.results import load_results
 
 
 @click.command()

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
+from controlarm.leaks.matches import write_matches
+from controlarm.leaks.search import find_matches
 from controlarm.masks.derive import Population
 from controlarm.masks.mask import write_mask
-from controlarm.masks.matches import write_matches
 from controlarm.masks.near import near_masks
-from controlarm.masks.search import find_matches
-from controlarm.overlap.profile import load_profile
 from controlarm.provenance.atomic import write_text
 from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
+from controlarm.studies.overlap.profile import load_profile
 
 
 @click.command()

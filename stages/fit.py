@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from controlarm.overlap.profile import load_profile
-from controlarm.overlap.registration import registration_of
-from controlarm.overlap.schedule import load_schedule
-from controlarm.overlap.study import run_schedule
 from controlarm.registry.attempts import record_run
 from controlarm.sources.settings import load_source
+from controlarm.studies.overlap.fits import run_schedule
+from controlarm.studies.overlap.plan import registration_of
+from controlarm.studies.overlap.profile import load_profile
+from controlarm.studies.overlap.schedule import load_schedule
 
 
 @click.command()

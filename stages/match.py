@@ -6,9 +6,9 @@ import click
 
 from controlarm.masks.derive import Population, further_controls
 from controlarm.masks.mask import write_mask
-from controlarm.overlap.profile import load_profile
 from controlarm.provenance.atomic import write_text
 from controlarm.sources.identity import read_identity
+from controlarm.studies.overlap.profile import load_profile
 
 
 @click.command()

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from controlarm.overlap.profile import load_profile
-from controlarm.overlap.registration import standing_of
-from controlarm.overlap.schedule import load_schedule
 from controlarm.provenance.formats import write_json
 from controlarm.sources.settings import load_source
+from controlarm.studies.overlap.plan import standing_of
+from controlarm.studies.overlap.profile import load_profile
+from controlarm.studies.overlap.schedule import load_schedule
 
 
 @click.command()

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from controlarm.analysis.study import analyse
-from controlarm.overlap.results import load_results, load_seconds
 from controlarm.provenance.atomic import write_bytes, write_text
-from controlarm.report.contrast_figures import draw_headline
 from controlarm.report.figures import png_bytes
-from controlarm.report.overlap import overlap_report
+from controlarm.studies.overlap.analysis import analyse
+from controlarm.studies.overlap.contrast_figures import draw_headline
+from controlarm.studies.overlap.report import overlap_report
+from controlarm.studies.overlap.results import load_results, load_seconds
 
 
 @click.command()

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 import polars as pl
 
-from controlarm.masks.decisions import pinned_verdicts
-from controlarm.masks.matches import read_matches
-from controlarm.masks.precision import found_table, precision_table
+from controlarm.leaks.decisions import pinned_verdicts
+from controlarm.leaks.matches import read_matches
+from controlarm.leaks.precision import found_table, precision_table
 from controlarm.provenance.atomic import write_text
 from controlarm.sources.settings import load_source
 from controlarm.tables.write import write_csv
@@ -20,8 +20,8 @@ def main(name: str) -> None:
     page, tables = Path("data/review/pairs.html"), Path("metrics/near_duplicates")
     drawn, verdicts = [], {}
     if matches.inputs and {"train_x", "train_y", "validation_x"} <= source.images.keys():
-        from controlarm.masks.review import draw_sample
-        from controlarm.report.review import review_page
+        from controlarm.leaks.review import draw_sample
+        from controlarm.leaks.review_page import review_page
 
         sample, verdicts = draw_sample(source, matches), pinned_verdicts(Path(), name)
         drawn = [(pair.detector, pair.band, pair.id) for pair in sample]

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from controlarm.leaks.matches import read_matches
 from controlarm.masks.derive import Population
-from controlarm.masks.matches import read_matches
-from controlarm.overlap.profile import load_profile
-from controlarm.overlap.select import mask_paths, select
-from controlarm.overlap.selection import write_selection
+from controlarm.masks.select import mask_paths, select
+from controlarm.masks.selection import write_selection
 from controlarm.sources.identity import read_identity
+from controlarm.studies.overlap.profile import load_profile
 
 
 @click.command()

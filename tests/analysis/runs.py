@@ -5,10 +5,9 @@ import polars as pl
 
 from controlarm.masks.arms import ARMS, mask_name
 from controlarm.masks.derive import MATCHED_ARMS, Population
-from controlarm.overlap.profile import Caps
-from controlarm.overlap.results import Fit, Results
-from controlarm.overlap.select import select
+from controlarm.masks.select import Caps, select
 from controlarm.sources.identity import build_identity
+from controlarm.studies.overlap.results import Fit, Results
 
 
 def identity(gallery, exposed, paired, unknown):

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from controlarm.analysis.files import analysis_files
-from controlarm.analysis.scores import recall_curve
-from controlarm.analysis.study import analyse
 from controlarm.retrieval.metrics import recall_at
+from controlarm.studies.overlap.analysis import analyse
+from controlarm.studies.overlap.outputs import analysis_files
+from controlarm.studies.overlap.scores import recall_curve
 from tests.analysis.runs import finished_run
 
 EXPOSED = np.arange(101) < 21

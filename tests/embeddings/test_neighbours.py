@@ -3,9 +3,9 @@ import pytest
 from scipy.fft import dctn
 
 from controlarm.embeddings import neighbours
-from controlarm.embeddings.fingerprints import perceptual_hash
 from controlarm.embeddings.neighbours import close_pairs
 from controlarm.errors import UserError
+from controlarm.leaks.fingerprints import perceptual_hash
 from tests.embeddings.tiny import picture
 
 

@@ -7,15 +7,15 @@ import pytest
 
 from controlarm.errors import UserError
 from controlarm.families import negatives as negatives_module
-from controlarm.families.categories import gather_categories
-from controlarm.families.controls import _bounds, measure_controls, measure_shifts
-from controlarm.families.negatives import Negatives, require_same_encoder, simulate_negatives
+from controlarm.fits.job import run_fit
+from controlarm.fits.pairings import PairingFit
+from controlarm.fits.task import Task
 from controlarm.jobs.job import Context
-from controlarm.overlap.cleaned import CLEANED, write_cleaned
-from controlarm.overlap.fit import run_fit
-from controlarm.overlap.pairings import PairingFit
-from controlarm.overlap.profile import Caps
-from controlarm.overlap.task import Task
+from controlarm.masks.cleaned import CLEANED, write_cleaned
+from controlarm.masks.select import Caps
+from controlarm.semantics.categories import gather_categories
+from controlarm.semantics.controls import _bounds, measure_controls, measure_shifts
+from controlarm.semantics.negative_vectors import Negatives, require_same_encoder, simulate_negatives
 from controlarm.sources.embeddings import write_embeddings
 from controlarm.sources.identity import read_identity
 from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from controlarm.align import Alignment
-from controlarm.families.diagnostics import diagnose, space_of
-from controlarm.families.predictor import Point, predict_held_out
-from controlarm.overlap.selection import Selection
+from controlarm.masks.selection import Selection
+from controlarm.studies.families.diagnostics import diagnose, space_of
+from controlarm.studies.families.predictor import Point, predict_held_out
 
 
 def grid(size, score):

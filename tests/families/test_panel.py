@@ -4,10 +4,10 @@ import pytest
 import yaml
 
 from controlarm.errors import UserError
-from controlarm.families.design import load_design
-from controlarm.families.panel import load_panel
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World
+from controlarm.studies.families.design import load_design
+from controlarm.studies.families.panel import load_panel
 from tests.study import REPOSITORY
 
 DEMO = Source(world=World())

@@ -1,11 +1,11 @@
 import shutil
 from dataclasses import replace
 
-from controlarm.families.design import load_design
-from controlarm.families.seen import families_seen, outcomes_of
-from controlarm.overlap.selection import Selection
+from controlarm.masks.selection import Selection
 from controlarm.provenance.git import author, git
 from controlarm.registry.revisions import Revision, keep
+from controlarm.studies.families.design import load_design
+from controlarm.studies.families.seen import families_seen, outcomes_of
 from tests.study import REPOSITORY
 
 SELECTION = Selection("rows", [], {}, {})

@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.families.categories import Categories
-from controlarm.families.shifts import SHIFTS, missing_categories, shifted_pairings
-from controlarm.overlap.pairings import Pairing
-from controlarm.sources.categories import SCHEMA
+from controlarm.fits.pairings import Pairing
+from controlarm.semantics.categories import Categories
+from controlarm.semantics.category_files import SCHEMA
+from controlarm.semantics.shifts import SHIFTS, missing_categories, shifted_pairings
 
 
 def categories_of(**items):

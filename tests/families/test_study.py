@@ -25,7 +25,7 @@ def fresh(tmp_path):
 
 
 def test_an_unlocked_run_reports_its_failures_and_can_never_be_locked(fresh):
-    fit = "src/controlarm/overlap/fit.py", "    started = "
+    fit = "src/controlarm/fits/job.py", "    started = "
     fresh.edit(*fit, "    assert len(task.x_rows) == 400, 'thinned'\n    started = ")
     assert "8 of the fits failed" in in_study(fresh, "dvc", "repro", ok=False)
     summary = fresh.json(f"{HERE}/metrics/summary.json")

@@ -7,21 +7,20 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.masks.decisions import add_decisions, pinned_verdicts, read_decisions
+from controlarm.leaks.decisions import add_decisions, pinned_verdicts, read_decisions
+from controlarm.leaks.detectors import NearDuplicates
+from controlarm.leaks.precision import found_table, precision_table
+from controlarm.leaks.review import draw_sample
+from controlarm.leaks.search import find_matches, scored_pairs
 from controlarm.masks.derive import Population
-from controlarm.masks.detectors import NearDuplicates
 from controlarm.masks.near import near_masks
-from controlarm.masks.precision import found_table, precision_table
-from controlarm.masks.review import draw_sample
-from controlarm.masks.search import find_matches, scored_pairs
-from controlarm.overlap.profile import Caps
-from controlarm.overlap.select import select
-from controlarm.overlap.visible import visible_fits
+from controlarm.masks.select import Caps, select
 from controlarm.provenance.git import author, git
 from controlarm.sources.add import add_source
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World, draw_scenes
+from controlarm.studies.overlap.visible import visible_fits
 from tests.masks.planted import TEXTS, write_planted
 from tests.study import REPOSITORY
 

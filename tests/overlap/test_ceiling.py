@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from controlarm.overlap import ceiling
-from controlarm.overlap.ceiling import paired_ceiling, shuffled_floor
-from controlarm.overlap.selection import Selection
+from controlarm.fits import ceiling
+from controlarm.fits.ceiling import paired_ceiling, shuffled_floor
+from controlarm.masks.selection import Selection
 
 RANDOM = np.random.default_rng(0)
 X, UNRELATED = RANDOM.standard_normal((2, 200, 40), np.float32)

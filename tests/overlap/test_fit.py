@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from controlarm.embeddings.reduction import reduce_items
+from controlarm.fits.job import run_fit
+from controlarm.fits.task import Task
 from controlarm.jobs.job import Context, Outcome
-from controlarm.overlap.checks import self_checks
-from controlarm.overlap.fit import run_fit
-from controlarm.overlap.task import Task
 from controlarm.sources.roles import ROLES
 from controlarm.sources.world import World, draw_embeddings
+from controlarm.studies.overlap.checks import self_checks
 
 WORLD = World(images=700, texts=600, validation=300)
 ARRAYS = {role: reduce_items(torch.from_numpy(draw_embeddings(WORLD, role)), role).numpy() for role in ROLES}

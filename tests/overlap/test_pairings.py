@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.overlap import run
-from controlarm.overlap.cleaned import CLEANED, write_cleaned
-from controlarm.overlap.pairings import Pairing, load_pairings, run_pairings
-from controlarm.overlap.profile import Caps
-from controlarm.overlap.seen import outcomes_revealed
+from controlarm.fits import run
+from controlarm.fits.pairings import Pairing, load_pairings, run_pairings
+from controlarm.fits.seen import outcomes_revealed
+from controlarm.masks.cleaned import CLEANED, write_cleaned
+from controlarm.masks.select import Caps
 from controlarm.provenance.git import git
 from controlarm.registry.attempts import record_run, require_success
 from controlarm.sources.embeddings import write_embeddings

@@ -1,7 +1,7 @@
 import numpy as np
 
+from controlarm.fits.run import _without_folders, outcome_id
 from controlarm.jobs.job import Outcome
-from controlarm.overlap.run import _without_folders, outcome_id
 
 ALIGNER = {"clusters": 2, "restarts": 1, "batch_size": 50, "iterations": 1, "solvers": "fast"}
 

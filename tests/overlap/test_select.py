@@ -5,10 +5,10 @@ import yaml
 from controlarm.errors import UserError
 from controlarm.masks.arms import COMMON_SEEDS
 from controlarm.masks.derive import Population, further_controls
-from controlarm.overlap.profile import Caps, Profile, load_profile
-from controlarm.overlap.select import mask_paths, select
-from controlarm.overlap.selection import read_selection, write_selection
+from controlarm.masks.select import Caps, mask_paths, select
+from controlarm.masks.selection import read_selection, write_selection
 from controlarm.settings import parse_settings
+from controlarm.studies.overlap.profile import Profile, load_profile
 from tests.identities import identity_with
 from tests.study import REPOSITORY
 

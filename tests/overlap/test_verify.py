@@ -3,7 +3,7 @@ from dataclasses import replace
 from controlarm.masks.arms import ARMS
 from controlarm.masks.derive import Population
 from controlarm.masks.mask import Mask, write_mask
-from controlarm.overlap.verify import check_masks
+from controlarm.studies.overlap.verify import check_masks
 from tests.identities import identity_with
 
 

@@ -27,7 +27,7 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     assert "5 stored fits of smoke on demo" in (study.root / "registration/REGISTRATION.md").read_text()
 
     study.edit("src/controlarm/report/figures.py", "\n\n", "\n\n# a fix to a plot\n")
-    study.edit("src/controlarm/analysis/files.py", "Known overlap in each mask.", "A better caption.")
+    study.edit("src/controlarm/studies/overlap/outputs.py", "Known overlap in each mask.", "A better caption.")
     assert "FOSCTTM" not in study.run("dvc", "repro").upper()
     assert study.json("data/plan.json")["standing"] == "confirmatory"
 

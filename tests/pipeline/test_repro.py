@@ -29,7 +29,7 @@ def test_a_change_reruns_what_uses_it_and_no_more(study):
     before = study.stored_fits()
     study.edit("src/controlarm/report/figures.py", "\n\n", "\n\n# changed\n")
     assert {"code", "report"} <= study.repro() <= {"code", "report", "record", "review"}
-    study.edit("src/controlarm/analysis/files.py", "\n\n", "\n\n# changed\n")
+    study.edit("src/controlarm/studies/overlap/outputs.py", "\n\n", "\n\n# changed\n")
     assert {"analyse", "fit"} & study.repro() == {"analyse"}
     assert study.stored_fits() == before
 

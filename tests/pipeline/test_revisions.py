@@ -21,7 +21,7 @@ SABOTAGE = """    import os
 
 @pytest.fixture
 def fragile(study):
-    study.edit("src/controlarm/overlap/fit.py", "    started =", SABOTAGE)
+    study.edit("src/controlarm/fits/job.py", "    started =", SABOTAGE)
     study.commit()
     return study
 

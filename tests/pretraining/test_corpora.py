@@ -3,13 +3,13 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.pretraining.audit import audit_corpora
-from controlarm.pretraining.corpora import PARTS, draw_corpora
-from controlarm.pretraining.design import Split
-from controlarm.pretraining.pool import add_pool, pool_texts, read_pool
 from controlarm.sources.coco import identity_from_archives
 from controlarm.sources.identity import build_identity
 from controlarm.sources.world import World
+from controlarm.studies.pretraining.audit import audit_corpora
+from controlarm.studies.pretraining.corpora import PARTS, draw_corpora
+from controlarm.studies.pretraining.design import Split
+from controlarm.studies.pretraining.pool import add_pool, pool_texts, read_pool
 
 SPLIT = Split(seed=0, validation_sources=3, held_out_sources=10, most_words=None)
 TAKEN = {"train_x": [1, 2], "train_y": [3, 4, 5], "validation": [5, 6]}

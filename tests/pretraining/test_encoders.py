@@ -9,14 +9,14 @@ from sklearn.linear_model import Ridge
 
 from controlarm.errors import UserError
 from controlarm.jobs.job import Context
-from controlarm.pretraining.competence import FOLDS, RIDGE, competence, probe_accuracy
-from controlarm.pretraining.design import Profile, load_profile, members
-from controlarm.pretraining.inputs import sibling_pairs
-from controlarm.pretraining.model import TextEncoder, embed_items, examples_of
-from controlarm.pretraining.orders import Specification, Training
-from controlarm.pretraining.tokens import sentences_of, token_table
-from controlarm.pretraining.train_job import train_encoder
 from controlarm.settings import parse_settings
+from controlarm.studies.pretraining.competence import FOLDS, RIDGE, competence, probe_accuracy
+from controlarm.studies.pretraining.design import Profile, load_profile, members
+from controlarm.studies.pretraining.inputs import sibling_pairs
+from controlarm.studies.pretraining.model import TextEncoder, embed_items, examples_of
+from controlarm.studies.pretraining.orders import Specification, Training
+from controlarm.studies.pretraining.tokens import sentences_of, token_table
+from controlarm.studies.pretraining.train_job import train_encoder
 from controlarm.training.recipe import Recipe
 from controlarm.training.shape import Shape
 from controlarm.training.tokeniser import END, MASK, PAD, START, fit_tokeniser

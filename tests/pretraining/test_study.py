@@ -6,9 +6,9 @@ import shutil
 import polars as pl
 import pytest
 
-from controlarm.pretraining.analysis import analyse, analysis_files
 from controlarm.provenance.formats import write_json
-from controlarm.report.pretraining import pretraining_report
+from controlarm.studies.pretraining.analysis import analyse, analysis_files
+from controlarm.studies.pretraining.report import pretraining_report
 from tests.study import Study, new_study
 
 pytestmark = pytest.mark.slow

@@ -1,9 +1,9 @@
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.pretraining.pool import add_pool
 from controlarm.provenance.places import check_place
 from controlarm.sources.add import add_source
+from controlarm.studies.pretraining.pool import add_pool
 
 
 @pytest.fixture

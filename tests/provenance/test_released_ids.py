@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from controlarm.families.seen import _outcome
-from controlarm.overlap.run import outcome_id
+from controlarm.fits.run import outcome_id
 from controlarm.provenance.streams import stream
+from controlarm.studies.families.seen import _outcome
 from tests.study import REPOSITORY
 
 STREAMS = (

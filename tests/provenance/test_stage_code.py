@@ -30,11 +30,9 @@ def test_every_stage_depends_on_the_list_of_the_module_that_it_runs(path):
 def test_fits_depend_on_the_whole_aligner_and_on_no_analysis_or_plot():
     aligner = {path.relative_to(REPOSITORY).as_posix() for path in REPOSITORY.glob("src/controlarm/align/*.py")}
     assert (
-        aligner
-        <= code_files(REPOSITORY, "controlarm.overlap.fit").keys()
-        <= code_files(REPOSITORY, "stages.fit").keys()
+        aligner <= code_files(REPOSITORY, "controlarm.fits.job").keys() <= code_files(REPOSITORY, "stages.fit").keys()
     )
     assert not packages_of("stages.fit") & {"analysis", "report"}
-    assert not packages_of("controlarm.overlap.fit") & {"stats", "registry", "sources"}
+    assert not packages_of("controlarm.fits.job") & {"stats", "registry", "sources"}
     assert not packages_of("stages.analyse") & {"report", "align"}
     assert not packages_of("stages.masks") & {"align", "embeddings", "overlap"}

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from controlarm.analysis.study import analyse
-from controlarm.report.contrast_figures import draw_contrasts, draw_headline
 from controlarm.report.figures import png_bytes
-from controlarm.report.overlap import overlap_report
+from controlarm.studies.overlap.analysis import analyse
+from controlarm.studies.overlap.contrast_figures import draw_contrasts, draw_headline
+from controlarm.studies.overlap.report import overlap_report
 from tests.analysis.runs import finished_run
 
 TEXT = "<b>Ann's $5 & $6</b>"

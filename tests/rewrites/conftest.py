@@ -1,8 +1,8 @@
 import pytest
 
-from controlarm.rewrites.corpus.build import build_corpus
-from controlarm.rewrites.corpus.source import Demo, load_source
-from controlarm.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.corpus.build import build_corpus
+from controlarm.studies.rewrites.corpus.source import Demo, load_source
+from controlarm.studies.rewrites.protocol import load_protocol
 from tests.rewrites.pairs import STUDY, split_of
 
 

@@ -3,17 +3,17 @@
 import numpy as np
 import polars as pl
 
-from controlarm.rewrites.corpus.prepare import prepare
-from controlarm.rewrites.corpus.read import NAMES
-from controlarm.rewrites.corpus.source import HeldOut
 from controlarm.rewrites.metrics.score import score_pairs
-from controlarm.rewrites.protocol import load_protocol
-from controlarm.rewrites.registration import Standing
-from controlarm.rewrites.results import Results, ScoredSet
-from controlarm.rewrites.splits.assign import assign_sets
-from controlarm.rewrites.splits.describe import describe_sets
-from controlarm.rewrites.splits.held_out import withhold
-from controlarm.rewrites.splits.split import Split
+from controlarm.studies.rewrites.corpus.prepare import prepare
+from controlarm.studies.rewrites.corpus.read import NAMES
+from controlarm.studies.rewrites.corpus.source import HeldOut
+from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.registration import Standing
+from controlarm.studies.rewrites.results import Results, ScoredSet
+from controlarm.studies.rewrites.splits.assign import assign_sets
+from controlarm.studies.rewrites.splits.describe import describe_sets
+from controlarm.studies.rewrites.splits.held_out import withhold
+from controlarm.studies.rewrites.splits.split import Split
 from tests.study import REPOSITORY
 
 STUDY = REPOSITORY / "studies/rewrites"

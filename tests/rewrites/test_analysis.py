@@ -5,14 +5,14 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.rewrites.analysis import contamination
-from controlarm.rewrites.analysis.gains import gain_tables
-from controlarm.rewrites.analysis.hypotheses import hypothesis_table
-from controlarm.rewrites.analysis.identifiability import identifiability_tables
-from controlarm.rewrites.analysis.memorisation import memorisation_table
-from controlarm.rewrites.analysis.spend import spend_table
-from controlarm.rewrites.analysis.style import area_under_curve, logistic_weights, style_tables
 from controlarm.stats import holm
+from controlarm.studies.rewrites.analysis import contamination
+from controlarm.studies.rewrites.analysis.gains import gain_tables
+from controlarm.studies.rewrites.analysis.hypotheses import hypothesis_table
+from controlarm.studies.rewrites.analysis.identifiability import identifiability_tables
+from controlarm.studies.rewrites.analysis.memorisation import memorisation_table
+from controlarm.studies.rewrites.analysis.spend import spend_table
+from controlarm.studies.rewrites.analysis.style import area_under_curve, logistic_weights, style_tables
 from tests.rewrites.pairs import pairs_of, random_text, results_of, split_of
 
 

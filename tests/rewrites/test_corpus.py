@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.errors import UserError
-from controlarm.rewrites.corpus.authors import author_keys
-from controlarm.rewrites.corpus.placeholders import protect, protect_output, restore
-from controlarm.rewrites.corpus.prepare import prepare
-from controlarm.rewrites.corpus.read import read_pairs
-from controlarm.rewrites.corpus.validation import validate
+from controlarm.rewrites.placeholders import protect, protect_output, restore
+from controlarm.studies.rewrites.corpus.authors import author_keys
+from controlarm.studies.rewrites.corpus.prepare import prepare
+from controlarm.studies.rewrites.corpus.read import read_pairs
+from controlarm.studies.rewrites.corpus.validation import validate
 from tests.rewrites.pairs import pairs_of
 
 SPANS = {

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from controlarm.rewrites.models.architecture import Architecture
-from controlarm.rewrites.models.decoding import decode_greedily
-from controlarm.rewrites.models.network import Network
-from controlarm.rewrites.models.tunable import Tunable
+from controlarm.studies.rewrites.models.architecture import Architecture
+from controlarm.studies.rewrites.models.decoding import decode_greedily
+from controlarm.studies.rewrites.models.network import Network
+from controlarm.studies.rewrites.models.tunable import Tunable
 from controlarm.training import loop
 from controlarm.training.batches import Examples, pad
 from controlarm.training.gate import overfit_gate

@@ -10,20 +10,20 @@ from scipy.stats import spearmanr
 
 from controlarm.errors import UserError
 from controlarm.jobs.job import Context
-from controlarm.rewrites import layout
-from controlarm.rewrites.analysis.calibration import correlation
-from controlarm.rewrites.models import decoding, jobs, scratch
-from controlarm.rewrites.models.architecture import Architecture
-from controlarm.rewrites.models.jobs import run_gate, run_training
-from controlarm.rewrites.models.losses import adversary_loss, contrastive_loss, summarise_logits
-from controlarm.rewrites.models.network import Network
-from controlarm.rewrites.models.task import Task
-from controlarm.rewrites.systems.canaries import make_canaries
-from controlarm.rewrites.systems.outputs import INPUTS, outputs_of
-from controlarm.rewrites.systems.runs import Run
-from controlarm.rewrites.systems.settings import System, load_experiment
-from controlarm.rewrites.systems.trained import training_pairs
 from controlarm.settings import parse_settings
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.analysis.calibration import correlation
+from controlarm.studies.rewrites.models import decoding, jobs, scratch
+from controlarm.studies.rewrites.models.architecture import Architecture
+from controlarm.studies.rewrites.models.jobs import run_gate, run_training
+from controlarm.studies.rewrites.models.losses import adversary_loss, contrastive_loss, summarise_logits
+from controlarm.studies.rewrites.models.network import Network
+from controlarm.studies.rewrites.models.task import Task
+from controlarm.studies.rewrites.systems.canaries import make_canaries
+from controlarm.studies.rewrites.systems.outputs import INPUTS, outputs_of
+from controlarm.studies.rewrites.systems.runs import Run
+from controlarm.studies.rewrites.systems.settings import System, load_experiment
+from controlarm.studies.rewrites.systems.trained import training_pairs
 from controlarm.training import loop
 from controlarm.training.batches import pad, token_batches
 from controlarm.training.gate import Gate
@@ -274,7 +274,7 @@ def test_the_calibrations_correlation_is_spearmans():
 def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
     import transformers
 
-    from controlarm.rewrites.models import pretrained
+    from controlarm.studies.rewrites.models import pretrained
 
     task, pairs = task_of(demo_split, tmp_path / "state", steps=2, model="B2", tuned=True), demo_split.pairs("val")[:2]
     settings = task.blueprint.pretrained.model_copy(update={"prompt": "Translate to German: {rewrite}"})
@@ -304,7 +304,7 @@ def test_a_pretrained_model_prompted_and_fine_tuned(demo_split, tmp_path):
 def test_a_folders_own_settings_do_not_bend_greedy_decoding_and_a_partial_one_is_refused(tmp_path):
     import transformers
 
-    from controlarm.rewrites.models.pretrained import describe_pretrained, load_tunable
+    from controlarm.studies.rewrites.models.pretrained import describe_pretrained, load_tunable
 
     torch.manual_seed(0)
     sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2}

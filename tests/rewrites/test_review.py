@@ -4,11 +4,11 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.rewrites.review.answers import read_labels, read_ratings
-from controlarm.rewrites.review.design import SCALES, rating_design
-from controlarm.rewrites.review.errors import error_sample, tally_labels
-from controlarm.rewrites.review.ratings import rating_tables
-from controlarm.rewrites.review.simulate import SLOPES, simulate_ratings
+from controlarm.studies.rewrites.review.answers import read_labels, read_ratings
+from controlarm.studies.rewrites.review.design import SCALES, rating_design
+from controlarm.studies.rewrites.review.errors import error_sample, tally_labels
+from controlarm.studies.rewrites.review.ratings import rating_tables
+from controlarm.studies.rewrites.review.simulate import SLOPES, simulate_ratings
 from tests.rewrites.pairs import results_of
 
 HEADER = "code,fidelity,fluency,authenticity,factual_safety,changed_number\n"

@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.rewrites.corpus.source import HeldOut
-from controlarm.rewrites.splits.audit import audit_split
-from controlarm.rewrites.splits.sets import DOMAIN, MODEL, PERIOD, PROMPT, SPLITS, TEST, TRAIN, UNUSED, VARIANT
+from controlarm.studies.rewrites.corpus.source import HeldOut
+from controlarm.studies.rewrites.splits.audit import audit_split
+from controlarm.studies.rewrites.splits.sets import DOMAIN, MODEL, PERIOD, PROMPT, SPLITS, TEST, TRAIN, UNUSED, VARIANT
 from tests.rewrites.pairs import pairs_of, random_text, split_of
 
 

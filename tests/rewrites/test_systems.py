@@ -2,10 +2,10 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.rewrites.systems.learning import align_pairs, learn_phrases
-from controlarm.rewrites.systems.outside import outputs_for, read_outputs
-from controlarm.rewrites.systems.phrases import apply_phrases
-from controlarm.rewrites.systems.settings import PhraseSettings
+from controlarm.studies.rewrites.systems.learning import align_pairs, learn_phrases
+from controlarm.studies.rewrites.systems.outside import outputs_for, read_outputs
+from controlarm.studies.rewrites.systems.phrases import apply_phrases
+from controlarm.studies.rewrites.systems.settings import PhraseSettings
 from tests.rewrites.pairs import pairs_of
 
 SETTINGS = PhraseSettings(longest=4, least_documents=3, least_precision=0.5)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from controlarm.arrays.kernels import vector_kernel
 from controlarm.arrays.rows import Floats, Indices
 from controlarm.arrays.threads import over_rows
+from controlarm.arrays.torch_private import int8_product, onednn_linear
 
 # torch.mm calls MKL, which runs at half speed on AMD processors; oneDNN picks its code by instruction set alone.
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
@@ -36,8 +37,7 @@ def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """a b' in the precision of the inputs."""
     with full_precision(a.device):
         if _ONEDNN and a.is_cpu and a.dtype == torch.float32:
-            product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
-            return product
+            return onednn_linear(a, b)
         return a @ b.T
 
 
@@ -85,7 +85,7 @@ def code_products(a: Rounded, b: Rounded, space: NDArray[np.int32]) -> NDArray[A
     if left.is_floating_point():
         return inner_products(left, right).numpy()
     out = space[: len(left) * len(right)].reshape(len(left), len(right))
-    torch._int_mm(left, right.T, out=torch.from_numpy(out))  # wrong at width 1, which `worth_quantising` excludes
+    int8_product(left, right.T, torch.from_numpy(out))
     return out
 
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import click
 
 from controlarm.cli import commands
-from controlarm.cli.command import PlainErrors
+from controlarm.cli.plain_errors import PlainErrors
 
 
 class Commands(PlainErrors, click.Group):

@@ -9,10 +9,10 @@ from dvc.exceptions import DvcException
 from dvc.utils.hydra import apply_overrides
 
 from controlarm.errors import UserError
-from controlarm.overlap.params import Params, load_params
-from controlarm.overlap.profile import Profile, load_profile
 from controlarm.settings import named_file
 from controlarm.sources.settings import load_source
+from controlarm.studies.overlap.params import Params, load_params
+from controlarm.studies.overlap.profile import Profile, load_profile
 
 
 def checked_overrides(root: Path, overrides: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ def current_study() -> tuple[str, Path]:
     if parts[:1] != ("studies",) or not parts[1:]:
         return "overlap", root
     name, folder = parts[1], root / "studies" / parts[1]
-    if not (Path(__file__).parents[1] / name / "register.py").is_file():
+    if not (Path(__file__).parents[1] / "studies" / name / "register.py").is_file():
         raise UserError(f"{folder} is not one of controlarm's studies; change to one, or to {root} for the main study")
     return name, folder
 
@@ -30,7 +30,7 @@ def plan_and_outcomes() -> "tuple[Path, Plan, list[Seen]]":
     A study's `register` module gives STAGES_BEFORE_LOCK, current_plan(folder) and outcomes_seen(folder).
     """
     name, folder = current_study()
-    study = importlib.import_module(f"controlarm.{name}.register")
+    study = importlib.import_module(f"controlarm.studies.{name}.register")
     if start_dvc(folder, "repro", *study.STAGES_BEFORE_LOCK).wait():
         raise UserError("the data that the plan freezes could not be built; mend the fault above and try again")
     return folder / "registration", study.current_plan(folder), study.outcomes_seen(folder)

@@ -9,7 +9,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-TYPICAL_ROWS = 1024
+from controlarm.arrays.torch_private import onednn_has_bfloat16, onednn_linear, onednn_packed
 
 
 def speed_up(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
@@ -26,17 +26,11 @@ def speed_up(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
         if isinstance(module, nn.Conv2d):
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
         elif linear and device.type == "cpu" and _packs(dtype):
-            # Left alone, torch lays the weights out afresh for every product.
             weight = module.weight.T if isinstance(module, Conv1D) else module.weight
-            packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), TYPICAL_ROWS)
-            module.forward = partial(_linear, packed, module.bias)
+            module.forward = partial(onednn_linear, weight=onednn_packed(weight), bias=module.bias)
     return network
 
 
 def _packs(dtype: torch.dtype) -> bool:
     x86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return x86 and (dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
-
-
-def _linear(weight: torch.Tensor, bias: torch.Tensor | None, rows: torch.Tensor) -> Any:
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return x86 and (dtype == torch.float32 or onednn_has_bfloat16())

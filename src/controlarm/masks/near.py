@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from controlarm.leaks.detectors import MEANINGS, VERSION
+from controlarm.leaks.matches import Matches
 from controlarm.masks.arms import ARMS, Arm
 from controlarm.masks.derive import Population
-from controlarm.masks.detectors import MEANINGS, VERSION
 from controlarm.masks.mask import Mask
-from controlarm.masks.matches import Matches
 
 # The identity arm's control, the images that a text's image must not match, and their name in words.
 EXTENDED = (

@@ -19,7 +19,7 @@ def code_files(root: Path, *modules: str) -> dict[str, str]:
     """SHA-256 by relative path of every file of the project at `root` that `modules` import, however indirectly.
 
     Imports inside functions count, and so do job functions named as "module:function". A module also uses the files
-    of the `assets` folder beside it whose names start with its own, as report/overlap.py uses assets/overlap.html.
+    of the `assets` folder beside it whose names start with its own, as report.py uses assets/report.html.
     """
     found: set[Path] = set()
     pending = list(modules)

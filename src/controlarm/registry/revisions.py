@@ -15,7 +15,7 @@ import yaml
 from controlarm.provenance.formats import read_record, write_json
 from controlarm.provenance.site import site_folder
 from controlarm.provenance.summary import SUMMARY
-from controlarm.registry.currency import ran_to_the_end
+from controlarm.registry.completeness import ran_to_the_end
 from controlarm.registry.experiments import list_experiments
 
 FORMAT_VERSION = 1

@@ -10,9 +10,9 @@ from controlarm.report.figures import svg_uri
 
 
 def render_page(template: str, **context: Any) -> str:
-    """Fill a template of report/assets. Every value is escaped, and a misspelt name is an error."""
+    """Fill a template, named by its path in the package. Every value is escaped, and a misspelt name is an error."""
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("assets")),
+        loader=FileSystemLoader([Path(__file__).with_name("assets"), Path(__file__).parents[1]]),
         autoescape=True,
         extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,

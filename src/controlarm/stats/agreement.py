@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from controlarm.errors import UserError
-from controlarm.stats.arrays import Floats, as_floats
+from controlarm.stats.arrays import Doubles, as_floats
 
 Level = Literal["nominal", "ordinal", "interval", "ratio"]
 
@@ -31,14 +31,14 @@ def krippendorff_alpha(ratings: Any, level: Level = "ordinal") -> float:
     return float(1 - observed * (totals.sum() - 1) / (totals @ distance @ totals))
 
 
-def _squared_distances(values: Floats, totals: Floats, level: Level) -> Floats:
+def _squared_distances(values: Doubles, totals: Doubles, level: Level) -> Doubles:
     if level == "nominal":
         return 1 - np.eye(len(values))
     if level == "ordinal":
         values = np.cumsum(totals) - totals / 2  # midranks
     elif level not in ("interval", "ratio"):
         raise UserError(f"there is no level {level!r}; choose nominal, ordinal, interval or ratio")
-    gaps: Floats = values[:, None] - values
+    gaps: Doubles = values[:, None] - values
     if level == "ratio":
         if (values < 0).any():
             raise UserError("ratings on a ratio scale cannot be negative; choose the level interval")

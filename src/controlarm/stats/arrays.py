@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from controlarm.errors import UserError
 
-Floats = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 
 
-def as_floats(values: Any, name: str) -> Floats:
+def as_floats(values: Any, name: str) -> Doubles:
     if hasattr(values, "detach"):
         values = values.detach().cpu().double().numpy()
     try:
@@ -19,7 +19,7 @@ def as_floats(values: Any, name: str) -> Floats:
         raise UserError(f"{name} must be numbers in rows of equal length ({error})") from error
 
 
-def finite_floats(values: Any, name: str) -> Floats:
+def finite_floats(values: Any, name: str) -> Doubles:
     array = as_floats(values, name)
     if not np.isfinite(array).all():
         position = np.argwhere(~np.isfinite(array))[0].tolist()

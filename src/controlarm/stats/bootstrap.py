@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
-from controlarm.stats.arrays import Floats, as_floats
+from controlarm.stats.arrays import Doubles, as_floats
 from controlarm.stats.paired import ALPHA
 
 REPLICATES = 10_000
@@ -21,10 +21,10 @@ ROUNDING = 1e-12  # a mean this small beside its column's values is a tie with z
 class Bootstrap:
     """Arrays by [column]. A column that fewer than two clusters hold has infinite bounds and a p-value of 1."""
 
-    estimate: Floats
-    low: Floats
-    high: Floats
-    p_value: Floats
+    estimate: Doubles
+    low: Doubles
+    high: Doubles
+    p_value: Doubles
     items: NDArray[np.intp]
     clusters: NDArray[np.intp]
 
@@ -59,7 +59,7 @@ def clustered_bootstrap(values: Any, clusters: Any, replicates: int = REPLICATES
     return Bootstrap(estimate, low, high, p_value, present.sum(axis=0), held_by)
 
 
-def cluster_weights(clusters: int, replicates: int, seed: int) -> Iterator[Floats]:
+def cluster_weights(clusters: int, replicates: int, seed: int) -> Iterator[Doubles]:
     """How often each cluster is drawn, in batches by [replicate, cluster], for statistics other than means too."""
     if replicates < 1:
         raise UserError(f"a bootstrap needs at least one replicate, not {replicates}")
@@ -72,7 +72,7 @@ def cluster_weights(clusters: int, replicates: int, seed: int) -> Iterator[Float
         yield weights
 
 
-def percentile_test(replicates: Floats) -> tuple[float, float, float]:
+def percentile_test(replicates: Doubles) -> tuple[float, float, float]:
     """The 95% percentile interval of one statistic's replicates, and the two-sided p-value that agrees with it.
 
     Zeros count in both tails, and the p-value is at least 2 / (replicates + 1). A NaN replicate drew none of the

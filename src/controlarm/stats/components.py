@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from controlarm.errors import UserError
-from controlarm.stats.arrays import Floats, finite_floats
+from controlarm.stats.arrays import Doubles, finite_floats
 
 ALPHA = 0.05
 # A cell's score is the sum over these contrasts of its sign times the contrast.
@@ -83,7 +83,7 @@ def decompose(scores: Any) -> Decomposition:
     return Decomposition(effects, variances)
 
 
-def _mean_squares(table: Floats) -> tuple[float, float, float]:
+def _mean_squares(table: Doubles) -> tuple[float, float, float]:
     """Of the rows, the columns and the residual."""
     rows, columns = table.mean(axis=1), table.mean(axis=0)
     residual = table - rows[:, None] - columns + table.mean()
@@ -94,7 +94,7 @@ def _mean_squares(table: Floats) -> tuple[float, float, float]:
     )
 
 
-def _combine(squares: Floats, weights: Sequence[float], freedom: Sequence[int]) -> Estimate:
+def _combine(squares: Doubles, weights: Sequence[float], freedom: Sequence[int]) -> Estimate:
     """A weighted sum of [contrast, source] mean squares, with the modified large-sample interval of Graybill and Wang.
 
     Where the cells differ in spread, the four contrasts are correlated. So each source is summed over them first,

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from controlarm.errors import UserError
-from controlarm.stats.arrays import Floats, finite_floats
+from controlarm.stats.arrays import Doubles, finite_floats
 
 
-def holm(p_values: Any) -> Floats:
+def holm(p_values: Any) -> Doubles:
     """Holm's step-down adjusted p-values, in the order given.
 
     The i-th smallest of n is multiplied by n - i + 1, then raised to the one before it and capped at 1.

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from controlarm.errors import UserError
-from controlarm.stats.arrays import Floats, finite_floats
+from controlarm.stats.arrays import Doubles, finite_floats
 
 MOST_LEVELS = 2_000
 NEWTON_STEPS = 100
@@ -31,12 +31,12 @@ class NotEstimableError(UserError):
 class OrdinalFit:
     """`thresholds` lie between the `categories` that occur. `deviations` has one standard deviation a factor."""
 
-    categories: Floats
-    thresholds: Floats
-    threshold_errors: Floats
-    coefficients: Floats
-    coefficient_errors: Floats
-    deviations: Floats
+    categories: Doubles
+    thresholds: Doubles
+    threshold_errors: Doubles
+    coefficients: Doubles
+    coefficient_errors: Doubles
+    deviations: Doubles
     log_likelihood: float
 
 
@@ -56,7 +56,7 @@ def fit_ordinal(ratings: Any, predictors: Any, factors: Sequence[Any] = ()) -> O
     marginal = logit(np.cumsum(np.bincount(category_of))[:-1] / len(design))
     start = np.concatenate([marginal, np.zeros(len(scale)), np.ones(len(levels))])
 
-    def ordered(free: Floats) -> Floats:
+    def ordered(free: Doubles) -> Doubles:
         """The search runs over the logarithms of the gaps between thresholds, which keeps them in order."""
         return np.concatenate([np.cumsum([free[0], *np.exp(free[1:cuts].clip(max=10))]), free[cuts:]])
 
@@ -83,7 +83,7 @@ def fit_ordinal(ratings: Any, predictors: Any, factors: Sequence[Any] = ()) -> O
 class _Laplace:
     """Minus the log-likelihood of [thresholds, coefficients, deviations]. Each call starts from the last mode."""
 
-    def __init__(self, category_of: NDArray[np.intp], design: Floats, levels: Sequence[NDArray[np.intp]]) -> None:
+    def __init__(self, category_of: NDArray[np.intp], design: Doubles, levels: Sequence[NDArray[np.intp]]) -> None:
         sizes = [int(level.max()) + 1 for level in levels]
         if sum(sizes) > MOST_LEVELS:
             raise UserError(f"the factors have {sum(sizes):,} levels and the limit is {MOST_LEVELS:,}; use a sample")
@@ -92,13 +92,13 @@ class _Laplace:
         self.effects = np.array(levels, dtype=np.intp).reshape(len(levels), len(design)) + first
         self.cells = (self.effects[:, None] * len(self.mode) + self.effects).ravel()
 
-    def __call__(self, parameters: Floats) -> float:
+    def __call__(self, parameters: Doubles) -> float:
         cuts, size = int(self.category_of.max()), len(self.mode)
         thresholds, coefficients, deviations = np.split(parameters, [cuts, cuts + self.design.shape[1]])
         edges, fixed = np.concatenate([[-np.inf], thresholds, [np.inf]]), self.design @ coefficients
         lower, upper = edges[self.category_of] - fixed, edges[self.category_of + 1] - fixed
 
-        def penalised(mode: Floats) -> tuple[float, Floats, Floats]:
+        def penalised(mode: Doubles) -> tuple[float, Doubles, Doubles]:
             shift = deviations @ mode[self.effects]
             below, above = expit(lower - shift), expit(shift - upper)
             # F(upper) - F(lower) as a product, which loses no digits in either tail
@@ -123,7 +123,7 @@ class _Laplace:
         return loss + float(np.log(np.diag(factor[0])).sum())
 
 
-def _curvature(function: Callable[[Floats], float], point: Floats, axes: NDArray[np.intp]) -> Floats:
+def _curvature(function: Callable[[Doubles], float], point: Doubles, axes: NDArray[np.intp]) -> Doubles:
     steps = CURVATURE_STEP * np.eye(len(point))[axes]
     curvature = np.empty((len(axes), len(axes)))
     for row, column in zip(*np.tril_indices(len(axes)), strict=True):

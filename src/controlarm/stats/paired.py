@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
-from controlarm.stats.arrays import Floats, finite_floats
+from controlarm.stats.arrays import Doubles, finite_floats
 
 ALPHA = 0.05
 RELABELLINGS = 20_000
@@ -97,7 +97,7 @@ def seed_interval(targeted: Any, controls: Any) -> tuple[float, float]:
     return paired_effect(np.zeros(len(differences)), shifts - shifts.mean() - differences).seed_part
 
 
-def _differences(targeted: Any, controls: Any) -> Floats:
+def _differences(targeted: Any, controls: Any) -> Doubles:
     """Targeted minus control, by [seed, mask]."""
     by_seed, by_mask = finite_floats(targeted, "targeted"), finite_floats(controls, "controls")
     if by_seed.ndim != 1 or by_mask.ndim not in (1, 2) or len(by_mask) != len(by_seed) or not by_mask.size:
@@ -112,7 +112,7 @@ def _student(count: int, alpha: float) -> float:
     return -float(stdtrit(count - 1, alpha / 2))
 
 
-def _mask_variance(differences: Floats) -> float:
+def _mask_variance(differences: Doubles) -> float:
     """The variance of the masks' own shifts: half the squared gap between two masks, less its sampling variance.
 
     Plain means would read a few badly aligned fits as a difference between masks, and lose much power. So the gaps
@@ -132,7 +132,7 @@ def _mask_variance(differences: Floats) -> float:
     return max(excess(int(TRIM * seeds), 1 if masks > 2 else 0), excess(0, CHANCE_FACTOR), 0.0)
 
 
-def _tipping_shifts(differences: Floats) -> tuple[Floats, int]:
+def _tipping_shifts(differences: Doubles) -> tuple[Doubles, int]:
     """The permutation test, inverted for all effects at once.
 
     A relabelling calls one fit of each seed the targeted one. With an effect d taken off the targeted scores, it beats

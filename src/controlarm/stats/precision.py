@@ -10,7 +10,7 @@ from controlarm.errors import UserError
 from controlarm.progress import progress
 from controlarm.provenance.streams import stream
 from controlarm.settings import Settings
-from controlarm.stats.arrays import Floats
+from controlarm.stats.arrays import Doubles
 from controlarm.stats.paired import ALPHA, paired_effect
 
 RUNS = 4_000
@@ -33,7 +33,7 @@ class Assumption(Settings):
         return self
 
 
-def simulate_scores(generator: np.random.Generator, seeds: int, masks: int, assumption: Assumption) -> Floats:
+def simulate_scores(generator: np.random.Generator, seeds: int, masks: int, assumption: Assumption) -> Doubles:
     """One study with no effect, by [seed, arm]: the targeted arm, then each control mask."""
     shape = seeds, masks + 1
     scores = generator.normal(0.01, assumption.fit_sd, shape)

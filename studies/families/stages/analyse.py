@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from controlarm.families.analysis import analyse
-from controlarm.families.design import load_design
-from controlarm.families.register import standing_of
-from controlarm.families.results import write_results
+from controlarm.studies.families.analysis import analyse
+from controlarm.studies.families.design import load_design
+from controlarm.studies.families.register import standing_of
+from controlarm.studies.families.results import write_results
 
 
 @click.command()

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from controlarm.families.categories import read_categories
-from controlarm.families.design import load_design
-from controlarm.families.embeddings import write_panel
-from controlarm.overlap.selection import read_selection
+from controlarm.masks.selection import read_selection
+from controlarm.semantics.categories import read_categories
 from controlarm.sources.identity import read_identity
+from controlarm.studies.families.design import load_design
+from controlarm.studies.families.embeddings import write_panel
 
 
 @click.command()

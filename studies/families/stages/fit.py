@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from controlarm.families.design import load_design
-from controlarm.families.fits import run_fits
+from controlarm.studies.families.design import load_design
+from controlarm.studies.families.fits import run_fits
 
 
 @click.command()

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from controlarm.families.results import read_results
 from controlarm.provenance.atomic import write_bytes, write_text
-from controlarm.report.families import families_report
-from controlarm.report.families_figures import crossings
 from controlarm.report.figures import png_bytes
+from controlarm.studies.families.figures import crossings
+from controlarm.studies.families.report import families_report
+from controlarm.studies.families.results import read_results
 
 
 @click.command()

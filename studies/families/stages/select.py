@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from controlarm.families.categories import gather_categories, write_categories
-from controlarm.families.design import load_design
-from controlarm.overlap.cleaned import write_cleaned
+from controlarm.masks.cleaned import write_cleaned
+from controlarm.semantics.categories import gather_categories, write_categories
 from controlarm.sources.annotations import pinned_annotations
 from controlarm.sources.identity import read_identity
+from controlarm.studies.families.design import load_design
 
 
 @click.command()

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.analysis import analyse, analysis_files
 from controlarm.provenance.atomic import write_bytes
+from controlarm.studies.pretraining.analysis import analyse, analysis_files
 
 
 @click.command()

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.audit import audit_corpora
-from controlarm.pretraining.corpora import read_corpora
-from controlarm.pretraining.inputs import source_texts
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.site import project_root
 from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
+from controlarm.studies.pretraining.audit import audit_corpora
+from controlarm.studies.pretraining.corpora import read_corpora
+from controlarm.studies.pretraining.inputs import source_texts
 
 
 @click.command()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.ceilings import write_ceilings
+from controlarm.studies.pretraining.ceilings import write_ceilings
 
 
 @click.command()

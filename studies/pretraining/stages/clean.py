@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from controlarm.overlap.cleaned import write_cleaned
-from controlarm.pretraining.design import load_profile
+from controlarm.masks.cleaned import write_cleaned
 from controlarm.provenance.site import project_root
 from controlarm.sources.settings import load_source
+from controlarm.studies.pretraining.design import load_profile
 
 
 @click.command()

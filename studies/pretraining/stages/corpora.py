@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.corpora import draw_corpora, write_corpora
-from controlarm.pretraining.design import load_profile
-from controlarm.pretraining.pool import pool_texts
 from controlarm.provenance.site import project_root
 from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
+from controlarm.studies.pretraining.corpora import draw_corpora, write_corpora
+from controlarm.studies.pretraining.design import load_profile
+from controlarm.studies.pretraining.pool import pool_texts
 
 
 @click.command()

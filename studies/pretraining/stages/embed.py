@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.design import load_profile
-from controlarm.pretraining.encoders import embed_with_encoders
+from controlarm.studies.pretraining.design import load_profile
+from controlarm.studies.pretraining.encoders import embed_with_encoders
 
 
 @click.command()

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.design import Params
-from controlarm.pretraining.fits import run_fits
+from controlarm.studies.pretraining.design import Params
+from controlarm.studies.pretraining.fits import run_fits
 
 
 @click.command()

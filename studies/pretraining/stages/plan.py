@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.design import Params
-from controlarm.pretraining.register import standing_of
 from controlarm.provenance.formats import write_json
+from controlarm.studies.pretraining.design import Params
+from controlarm.studies.pretraining.register import standing_of
 
 
 @click.command()

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.analysis import analyse
 from controlarm.provenance.atomic import write_text
-from controlarm.report.pretraining import pretraining_report
+from controlarm.studies.pretraining.analysis import analyse
+from controlarm.studies.pretraining.report import pretraining_report
 
 
 @click.command()

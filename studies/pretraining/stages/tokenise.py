@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from controlarm.pretraining.corpora import read_corpora
-from controlarm.pretraining.design import load_profile
-from controlarm.pretraining.inputs import write_inputs
 from controlarm.provenance.site import project_root
 from controlarm.sources.settings import load_source
+from controlarm.studies.pretraining.corpora import read_corpora
+from controlarm.studies.pretraining.design import load_profile
+from controlarm.studies.pretraining.inputs import write_inputs
 
 
 @click.command()

@@ -6,17 +6,17 @@ import click
 
 from controlarm.provenance.atomic import write_bytes
 from controlarm.provenance.summary import SUMMARY, summary_bytes
-from controlarm.rewrites import layout
-from controlarm.rewrites.analysis.calibration import calibration_tables
-from controlarm.rewrites.analysis.gains import gain_tables
-from controlarm.rewrites.analysis.hypotheses import hypothesis_table
-from controlarm.rewrites.analysis.identifiability import identifiability_tables
-from controlarm.rewrites.analysis.style import style_tables
-from controlarm.rewrites.analysis.summary import summary_of
-from controlarm.rewrites.analysis.training import training_tables
-from controlarm.rewrites.frames import write_tables
-from controlarm.rewrites.registration import matching_registration
-from controlarm.rewrites.results import load_results
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.analysis.calibration import calibration_tables
+from controlarm.studies.rewrites.analysis.gains import gain_tables
+from controlarm.studies.rewrites.analysis.hypotheses import hypothesis_table
+from controlarm.studies.rewrites.analysis.identifiability import identifiability_tables
+from controlarm.studies.rewrites.analysis.style import style_tables
+from controlarm.studies.rewrites.analysis.summary import summary_of
+from controlarm.studies.rewrites.analysis.training import training_tables
+from controlarm.studies.rewrites.frames import write_tables
+from controlarm.studies.rewrites.registration import matching_registration
+from controlarm.studies.rewrites.results import load_results
 
 
 @click.command()

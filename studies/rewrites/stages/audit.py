@@ -2,15 +2,15 @@
 
 import click
 
-from controlarm.rewrites import layout
-from controlarm.rewrites.analysis.contamination import contamination_tables
-from controlarm.rewrites.analysis.emission import canary_table
-from controlarm.rewrites.analysis.memorisation import memorisation_table
-from controlarm.rewrites.analysis.sanity import sanity_table
-from controlarm.rewrites.analysis.spend import spend_table
-from controlarm.rewrites.attached import attached_files
-from controlarm.rewrites.frames import write_tables
-from controlarm.rewrites.results import load_results
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.analysis.contamination import contamination_tables
+from controlarm.studies.rewrites.analysis.emission import canary_table
+from controlarm.studies.rewrites.analysis.memorisation import memorisation_table
+from controlarm.studies.rewrites.analysis.sanity import sanity_table
+from controlarm.studies.rewrites.analysis.spend import spend_table
+from controlarm.studies.rewrites.attached import attached_files
+from controlarm.studies.rewrites.frames import write_tables
+from controlarm.studies.rewrites.results import load_results
 
 
 @click.command()

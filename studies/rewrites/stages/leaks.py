@@ -3,10 +3,10 @@
 import click
 
 from controlarm.provenance.formats import write_json
-from controlarm.rewrites import layout
-from controlarm.rewrites.protocol import load_protocol
-from controlarm.rewrites.splits.audit import audit_split
-from controlarm.rewrites.splits.split import load_split
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.splits.audit import audit_split
+from controlarm.studies.rewrites.splits.split import load_split
 
 
 @click.command()

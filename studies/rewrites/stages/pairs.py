@@ -2,10 +2,10 @@
 
 import click
 
-from controlarm.rewrites import layout
-from controlarm.rewrites.corpus.build import build_corpus
-from controlarm.rewrites.corpus.source import load_source
-from controlarm.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.corpus.build import build_corpus
+from controlarm.studies.rewrites.corpus.source import load_source
+from controlarm.studies.rewrites.protocol import load_protocol
 from controlarm.tables.stored import write_stored_table
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from controlarm.provenance.atomic import write_text
 from controlarm.provenance.summary import rounded
-from controlarm.report.rewrites import load_findings, render_report
+from controlarm.studies.rewrites.report import load_findings, render_report
 from controlarm.tables.write import write_csv
 
 

@@ -2,11 +2,11 @@
 
 import click
 
-from controlarm.rewrites import layout
-from controlarm.rewrites.frames import write_tables
-from controlarm.rewrites.protocol import load_protocol
-from controlarm.rewrites.registration import load_standing
-from controlarm.rewrites.review.findings import review_tables
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.frames import write_tables
+from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.registration import load_standing
+from controlarm.studies.rewrites.review.findings import review_tables
 
 
 @click.command()

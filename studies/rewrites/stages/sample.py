@@ -2,12 +2,12 @@
 
 import click
 
-from controlarm.rewrites import layout
-from controlarm.rewrites.frames import read_frame, write_tables
-from controlarm.rewrites.protocol import load_protocol
-from controlarm.rewrites.results import load_results
-from controlarm.rewrites.review.design import rating_design
-from controlarm.rewrites.review.errors import error_sample
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.frames import read_frame, write_tables
+from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.results import load_results
+from controlarm.studies.rewrites.review.design import rating_design
+from controlarm.studies.rewrites.review.errors import error_sample
 
 
 @click.command()

@@ -2,8 +2,8 @@
 
 import click
 
-from controlarm.rewrites import layout
-from controlarm.rewrites.scoring import score_phase
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.scoring import score_phase
 
 
 @click.command()

@@ -3,13 +3,13 @@
 import click
 
 from controlarm.provenance.formats import write_json
-from controlarm.rewrites import layout
-from controlarm.rewrites.corpus.source import load_source
-from controlarm.rewrites.frames import read_frame
-from controlarm.rewrites.protocol import load_protocol
-from controlarm.rewrites.splits.assign import assign_sets
-from controlarm.rewrites.splits.describe import describe_sets
-from controlarm.rewrites.splits.held_out import withhold
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.corpus.source import load_source
+from controlarm.studies.rewrites.frames import read_frame
+from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.splits.assign import assign_sets
+from controlarm.studies.rewrites.splits.describe import describe_sets
+from controlarm.studies.rewrites.splits.held_out import withhold
 from controlarm.tables.stored import write_stored_table
 
 

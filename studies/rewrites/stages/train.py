@@ -6,11 +6,11 @@ import click
 
 from controlarm.provenance.status import void_summary
 from controlarm.provenance.summary import SUMMARY
-from controlarm.rewrites.protocol import load_protocol
-from controlarm.rewrites.splits.split import load_split
-from controlarm.rewrites.systems.build import build_systems
-from controlarm.rewrites.systems.runs import write_runs
-from controlarm.rewrites.systems.settings import load_experiment
+from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.splits.split import load_split
+from controlarm.studies.rewrites.systems.build import build_systems
+from controlarm.studies.rewrites.systems.runs import write_runs
+from controlarm.studies.rewrites.systems.settings import load_experiment
 
 
 @click.command()

@@ -21,7 +21,7 @@ def add(name: str, file: Path, replace: bool) -> None:
     It needs the columns source_id (or image_id) and text (or caption). Its hash goes into
     studies/pretraining/conf/corpus/NAME.yaml; where it lies stays at this site.
     """
-    from controlarm.pretraining.pool import add_pool
+    from controlarm.studies.pretraining.pool import add_pool
 
     texts = add_pool(project_root() / "studies/pretraining", name, file, replace)
     click.echo(

@@ -37,12 +37,12 @@ def command(seeds: int | None, masks: int | None, margin: float | None, **assume
 
     An assessment of the confirmatory profile's own budget and margin is saved for `controlarm lock`.
     """
-    from controlarm.overlap.params import load_params
-    from controlarm.overlap.profile import load_profile
     from controlarm.provenance.formats import write_json
     from controlarm.registry.lock import PRECISION_FORMAT_VERSION
     from controlarm.settings import parse_settings
     from controlarm.stats.precision import Assumption, assess_precision
+    from controlarm.studies.overlap.params import load_params
+    from controlarm.studies.overlap.profile import load_profile
 
     root = project_root()
     name = load_params(root).profile

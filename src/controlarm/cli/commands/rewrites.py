@@ -35,7 +35,7 @@ def add(kind: str, name: str, path: Path, replace: bool) -> None:
 
     All but a source belong to the source that params.yaml names.
     """
-    from controlarm.rewrites.add import add_files
+    from controlarm.studies.rewrites.add import add_files
 
     with contextlib.chdir(_study()):
         click.echo(add_files(kind, name, path, replace))
@@ -54,7 +54,7 @@ def export(what: str, folder: Path) -> None:
     errors      the worst and quarantined items, to be labelled
     quarantine  every quarantined pair, with its reason
     """
-    from controlarm.rewrites.export import export as export_files
+    from controlarm.studies.rewrites.export import export as export_files
 
     with contextlib.chdir(_study()):
         click.echo(export_files(what, folder))

@@ -35,7 +35,7 @@ def command(mend: bool) -> None:
 
 
 def _check_masks_and_fits(root: Path, mend: bool) -> list[tuple[bool, str]]:
-    from controlarm.overlap.verify import check_fits, check_masks, mend_masks, own_population
+    from controlarm.studies.overlap.verify import check_fits, check_masks, mend_masks, own_population
 
     population = own_population(root)
     if mend and (mended := list(mend_masks(root, population))):

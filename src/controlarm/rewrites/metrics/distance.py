@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from controlarm.arrays.kernels import kernel
-from controlarm.stats.arrays import Floats
+from controlarm.stats.arrays import Doubles
 from controlarm.stats.bootstrap import cluster_weights
 
 QUANTILES = np.linspace(0, 1, 201)
@@ -19,26 +19,26 @@ LANES = 128  # replicates counted side by side, in vector registers
 Counts = NDArray[np.int32]
 
 
-def spread(pool: Floats) -> Floats:
+def spread(pool: Doubles) -> Doubles:
     """The scale of each feature of `pool[passage, feature]`, kept from zero so that no constant feature dominates.
 
     A feature that the whole pool lacks keeps its own unit, or a single semicolon would outweigh all the others.
     """
     least = np.where(pool.any(axis=0), 1e-6, 1.0)
-    scale: Floats = np.maximum(pool.std(axis=0), 0.05 * (np.abs(pool.mean(axis=0)) + 1e-9)).clip(min=least)
+    scale: Doubles = np.maximum(pool.std(axis=0), 0.05 * (np.abs(pool.mean(axis=0)) + 1e-9)).clip(min=least)
     return scale
 
 
-def feature_distances(first: Floats, second: Floats, scale: Floats) -> Floats:
+def feature_distances(first: Doubles, second: Doubles, scale: Doubles) -> Doubles:
     """By feature, the mean gap between the two sets' quantiles 0, 0.005, ..., 1, over the scale."""
     gaps = np.quantile(first, QUANTILES, axis=0) - np.quantile(second, QUANTILES, axis=0)
-    distances: Floats = np.abs(gaps).mean(axis=0) / scale
+    distances: Doubles = np.abs(gaps).mean(axis=0) / scale
     return distances
 
 
 def bootstrap_distances(
-    samples: Sequence[Floats], reference: Floats, scale: Floats, clusters: Any, replicates: int, seed: int
-) -> Floats:
+    samples: Sequence[Doubles], reference: Doubles, scale: Doubles, clusters: Any, replicates: int, seed: int
+) -> Doubles:
     """By [replicate, sample], the mean distance over features to the reference. All are [item, feature].
 
     The draws are those of `clustered_bootstrap`, and the scale stays that of the whole set. Nothing is sorted again:
@@ -51,7 +51,7 @@ def bootstrap_distances(
     owners = np.ascontiguousarray(cluster_of[order], np.int32)
     stride = max(math.isqrt(len(reference) // len(QUANTILES)), 1)
 
-    def distances(weights: Floats) -> Floats:
+    def distances(weights: Doubles) -> Doubles:
         lanes = np.ascontiguousarray(weights.T, np.uint8)  # a document is drawn once on average, and never 256 times
         running = np.empty((-(-len(reference) // stride) + 1, len(weights)), np.int32)
         quantiles = np.empty((len(samples) + 1, len(QUANTILES), len(weights)))
@@ -63,7 +63,7 @@ def bootstrap_distances(
             total += np.abs(quantiles[1:] - quantiles[0]).mean(axis=1)
         return total.T / len(scale)
 
-    parts: list[Floats] = []
+    parts: list[Doubles] = []
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         for weights in cluster_weights(len(labels), replicates, seed):
             parts += pool.map(distances, np.array_split(weights, -(-len(weights) // LANES)))
@@ -87,13 +87,13 @@ def _count_copies(owners: Counts, weights: NDArray[np.uint8], stride: int, runni
 
 @kernel
 def _read_quantiles(
-    values: Floats,
+    values: Doubles,
     owners: Counts,
     weights: NDArray[np.uint8],
     stride: int,
     running: Counts,
     blocks: Counts,
-    into: Floats,
+    into: Doubles,
 ) -> None:
     """Evenly spaced quantiles of the sorted values' copies, interpolated as by NumPy. `blocks` only moves on."""
     steps = len(into) - 1

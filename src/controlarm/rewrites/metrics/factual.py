@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
+from controlarm.rewrites.placeholders import PLACEHOLDER
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
 PLAIN = str.maketrans(SUPERSCRIPTS + "\u2212\u2013", "0123456789-+--", "{}")

@@ -8,11 +8,11 @@ import nupunkt
 import polars as pl
 
 from controlarm.arrays.kernels import kernel
-from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
 from controlarm.rewrites.metrics import lexicon
 from controlarm.rewrites.metrics.names import FEATURES
 from controlarm.rewrites.metrics.ngrams import Integers
-from controlarm.stats.arrays import Floats
+from controlarm.rewrites.placeholders import PLACEHOLDER
+from controlarm.stats.arrays import Doubles
 
 Count = TypeVar("Count", float, pl.Expr)
 
@@ -33,7 +33,7 @@ def style_features(texts: Sequence[str]) -> pl.DataFrame:
     return pl.concat(_features(distinct[start : start + TEXTS_A_BATCH]) for start in starts)[numbers]
 
 
-def feature_matrix(texts: pl.Series) -> Floats:
+def feature_matrix(texts: pl.Series) -> Doubles:
     """By [text, feature]."""
     return style_features(texts.to_list())[FEATURES].to_numpy()
 
@@ -92,7 +92,7 @@ def _counts(texts: list[str]) -> pl.DataFrame:
     vocabulary = words.unique().to_frame("word")
     ids = words.cast(pl.Enum(vocabulary["word"])).to_physical().to_numpy().astype(np.int64)
 
-    def by_text(owners: Integers, weights: Floats | None = None) -> Floats:
+    def by_text(owners: Integers, weights: Doubles | None = None) -> Doubles:
         return np.bincount(owners, weights, len(texts)).astype(float)
 
     traits = vocabulary.select(**_traits(pl.col("word"))).cast(pl.Float64)
@@ -120,7 +120,7 @@ def _passives(vocabulary: pl.Series, ids: Integers, text_of_word: Integers) -> I
 
 
 @kernel
-def _diversity(ids: Integers, bounds: Integers, last_seen: Integers, types: Floats, mtld: Floats) -> None:
+def _diversity(ids: Integers, bounds: Integers, last_seen: Integers, types: Doubles, mtld: Doubles) -> None:
     """MTLD is the mean length of a stretch that keeps its type-token ratio above 0.72, forwards and backwards.
 
     Each stretch has a new number, and a word is new to it unless `last_seen` holds that number.

@@ -11,9 +11,9 @@ import polars as pl
 from rapidfuzz.distance import LCSseq, Levenshtein
 from rapidfuzz.process import cpdist
 
-from controlarm.rewrites.corpus.placeholders import PLACEHOLDER
 from controlarm.rewrites.metrics.ngrams import Integers, Sequences, shared_ngrams
-from controlarm.stats.arrays import Floats
+from controlarm.rewrites.placeholders import PLACEHOLDER
+from controlarm.stats.arrays import Doubles
 
 PAIRS_A_BATCH = 2_000
 MOST_THREADS = 4  # a part of the work holds the interpreter's lock
@@ -53,15 +53,15 @@ def verbatim_scores(outputs: Sequence[str], originals: Sequence[str]) -> pl.Data
         return pl.concat(pool.map(_verbatim, _batches(outputs, originals)))
 
 
-def chrf(outputs: Sequence[str], originals: Sequence[str], word_orders: int = 2, beta: float = 2) -> Floats:
+def chrf(outputs: Sequence[str], originals: Sequence[str], word_orders: int = 2, beta: float = 2) -> Doubles:
     """chrF++ of each pair, or plain chrF with `word_orders=0`."""
     return np.concatenate([_chrf(batch, word_orders, beta) for batch in _batches(outputs, originals)])
 
 
-def edit_similarity(first: Sequence[str], second: Sequence[str]) -> Floats:
+def edit_similarity(first: Sequence[str], second: Sequence[str]) -> Doubles:
     """1 - Levenshtein distance / the longer length, whatever the case and spacing."""
     plain = ([" ".join(text.lower().split()) for text in texts] for texts in (first, second))
-    similarity: Floats = cpdist(*plain, scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+    similarity: Doubles = cpdist(*plain, scorer=Levenshtein.normalized_similarity, dtype=np.float64)
     return similarity
 
 
@@ -89,7 +89,7 @@ def _verbatim(batch: _Batch) -> pl.DataFrame:
     )
 
 
-def _chrf(batch: _Batch, word_orders: int, beta: float) -> Floats:
+def _chrf(batch: _Batch, word_orders: int, beta: float) -> Doubles:
     """The F-score of precision and recall, each averaged over the orders that both texts are long enough for."""
     counts = [batch.counts(Sequences.of_characters(["".join(text.split()) for text in batch.texts]), CHARACTER_ORDERS)]
     if word_orders:
@@ -97,11 +97,11 @@ def _chrf(batch: _Batch, word_orders: int, beta: float) -> Floats:
     shared, in_output, in_original = np.concatenate(counts, axis=2)
     orders = np.maximum(((in_output > 0) & (in_original > 0)).sum(axis=1), 1)
     precision, recall = ((shared / np.maximum(total, 1)).sum(axis=1) / orders for total in (in_output, in_original))
-    score: Floats = 100 * (1 + beta**2) * precision * recall / np.maximum(beta**2 * precision + recall, 1e-300)
+    score: Doubles = 100 * (1 + beta**2) * precision * recall / np.maximum(beta**2 * precision + recall, 1e-300)
     return score
 
 
-def _bleu(batch: _Batch) -> Floats:
+def _bleu(batch: _Batch) -> Doubles:
     """With the effective order, and exponential smoothing: the k-th order without a match counts 2^-k of one."""
     texts = pl.Series([f" {text.rstrip()} " for text in batch.texts], dtype=pl.String)
     for old, new in BLEU_REPLACEMENTS.items():
@@ -117,12 +117,12 @@ def _bleu(batch: _Batch) -> Floats:
     return np.where(shared[:, 0] > 0, 100 * np.exp(mean_log + brevity), 0.0)
 
 
-def _rouge_l(batch: _Batch) -> Floats:
+def _rouge_l(batch: _Batch) -> Doubles:
     """Words are those of rouge-score, except that letters of any script count and a placeholder is one word."""
     words = Sequences.of_lists(pl.Series(batch.texts, dtype=pl.String).str.to_lowercase().str.extract_all(ROUGE_WORD))
     lists = [part.tolist() for part in np.split(words.symbols >> 4 & (2**59 - 1), words.bounds[1:-1])]
     common = cpdist(
         [lists[row] for row in batch.output], [lists[row] for row in batch.original], scorer=LCSseq.similarity
     )
-    score: Floats = 2.0 * common / np.maximum(words.lengths[batch.output] + words.lengths[batch.original], 1)
+    score: Doubles = 2.0 * common / np.maximum(words.lengths[batch.output] + words.lengths[batch.original], 1)
     return score

@@ -1,1 +1,0 @@
-"""From stored ranks to scores, contrasts and verdicts."""

@@ -1,0 +1,1 @@
+"""What is fitted under a mask: the Method protocol, one fit, and how fits are stored."""

@@ -1,0 +1,1 @@
+"""Detectors of leaked items, and the review of their matches."""

@@ -1,0 +1,76 @@
+"""Draw the capped rows and the query samples, and audit them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from pydantic import NonNegativeInt, PositiveInt
+
+from controlarm.errors import UserError
+from controlarm.masks.arms import ARMS, mask_name
+from controlarm.masks.audit import audit_rows
+from controlarm.masks.mask import Mask
+from controlarm.masks.selection import RowNumbers, SelectedMask, Selection
+from controlarm.provenance.streams import stream
+from controlarm.settings import Settings
+from controlarm.sources.identity import SPLITS, rows_of, shares_source
+
+QUERY_SEED_OFFSETS = {"clean": 41, "all": 43, "exposed": 47}
+
+
+class Caps(Settings):
+    train: PositiveInt | None
+    queries: PositiveInt | None
+    subset_seed: NonNegativeInt
+
+
+def mask_paths(folder: Path, selection_seeds: Sequence[int]) -> list[Path]:
+    """The five arms' masks for these seeds, then the further masks that other stages put in subfolders."""
+    names = [mask_name(arm, seed) for arm in ARMS.values() for seed in (selection_seeds if arm.matches else [None])]
+    further = {path.stem: path for path in sorted(folder.glob("*/*.json"))}
+    return [further.pop(name, folder / f"{name}.json") for name in names] + list(further.values())
+
+
+def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps, duplicates: ArrayLike = ()) -> Selection:
+    """`duplicates` are pairs of validation rows that the query bootstrap keeps together, as it does a source."""
+    identity = identity.with_columns(pl.col("source").cast(pl.Categorical))  # the audits then compare numbers
+    train_x, train_y, validation = (rows_of(identity, split) for split in SPLITS)
+    if len(validation) < 2:
+        raise UserError("the validation set has one row, so there is nothing to rank it against; add more")
+    all_x = np.arange(len(train_x))
+    rows = {"train_x": _capped(all_x, len(train_x), caps.train, stream(caps.subset_seed, "subset", "train_x"))}
+    selected = []
+    for mask in masks:
+        # Every arm uses the same order of rows, so that arms differ by their masks and not by the luck of the cap.
+        order = stream(caps.subset_seed, "subset", "train_y")
+        kept = np.asarray(mask.train_y_indices, np.int32)
+        rows[mask.name] = _capped(kept, len(train_y), caps.train, order)
+        population = audit_rows(identity, mask.arm, all_x, kept)
+        capped = audit_rows(identity, mask.arm, rows["train_x"], rows[mask.name]) if caps.train else None
+        audits = {"population": population, "selected": capped or population}
+        selected.append(SelectedMask(mask.name, mask.arm, mask.selection_seed, mask.sha256, mask.method, audits))
+
+    # Strata come from the original texts: after cleaning, no query would be exposed.
+    exposed = shares_source(validation, train_y).to_numpy()
+    gallery = np.arange(len(validation), dtype=np.int32)
+    strata = {"clean": gallery[~exposed], "all": gallery, "exposed": gallery[exposed]}
+    queries = {
+        stratum: _capped(strata[stratum], len(gallery), caps.queries, stream(caps.subset_seed + offset, "queries"))
+        for stratum, offset in QUERY_SEED_OFFSETS.items()
+    }
+    group = validation.select(pl.col("row").min().over("source")).to_series().to_numpy().astype(np.int32)
+    if np.size(duplicates):
+        from controlarm.groups.components import connected_groups
+
+        labels = connected_groups(len(gallery), np.vstack([np.column_stack([gallery, group]), duplicates]))
+        group = gallery[np.unique(labels, return_index=True)[1]][labels]
+    queries |= {"gallery": gallery, "clean_gallery": strata["clean"], "group": group}
+    return Selection(masks[0].row_identity_sha256, selected, rows, queries)
+
+
+def _capped(rows: ArrayLike, of: int, cap: int | None, random: np.random.Generator) -> RowNumbers:
+    """Up to `cap` of `rows`, ascending: those that come first in a random order of all `of` rows."""
+    candidates = np.asarray(rows, np.int32)
+    return np.sort(candidates[np.argsort(random.permutation(of)[candidates])[:cap]])

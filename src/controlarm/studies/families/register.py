@@ -1,0 +1,64 @@
+"""The study's plan, for `controlarm lock` and `controlarm amend`, and the standing that it gives a run."""
+
+from pathlib import Path
+from typing import Any
+
+from controlarm.fits.standing import locked_code, standing
+from controlarm.masks.cleaned import cleaning_fields
+from controlarm.masks.selection import read_selection
+from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.site import project_root
+from controlarm.registry.lock import require_confirmatory
+from controlarm.registry.plan import Plan, Seen
+from controlarm.studies.families.design import Design, load_design
+from controlarm.studies.families.layout import member_roles, negatives_path, rows_path
+from controlarm.studies.families.panel import NEW, Member
+from controlarm.studies.families.schedule import schedule_of
+from controlarm.studies.families.seen import STUDY, families_seen, outcomes_of
+
+STAGES_BEFORE_LOCK = ("embed",)
+EVALUATION = {
+    "score": "mean image-to-text FOSCTTM of the clean queries against the whole gallery, over all fit seeds",
+    "aligned": "a fit whose score is below aligned_below",
+    "evidence": "the crossings of two new families; development encoders and positive controls are for reference",
+    "missing fits": "never dropped or replaced; a mean that needs one is incomplete",
+    "diagnostics": "ceiling, floor, CKA, mutual k-NN and component ablations select nothing",
+}
+
+
+def current_plan(study: Path) -> Plan:
+    design = load_design(study)
+    require_confirmatory(design.profile_name, design.profile.purpose)
+    data, members = study / "data", design.panel.members
+    selection = read_selection(data / "selection")
+    schedule_of(design, selection, data)
+    fields = {
+        "evaluation": EVALUATION,
+        "settings": design.profile.model_dump(exclude={"purpose"}),
+        "panel": {member.name: _frozen(member, data) for member in members},
+        "cleaning": cleaning_fields(selection),
+        "categories": sha256_file(data / "categories.json"),
+        "code": locked_code(project_root(study), STUDY, "fits", "analysis"),
+    }
+    new = [outcomes_of(member, selection) for member in members if member.declared.role == NEW]
+    return Plan(STUDY, fields, frozenset().union(*new))
+
+
+def outcomes_seen(study: Path) -> list[Seen]:
+    return families_seen(study, load_design(study).source, read_selection(study / "data/selection"))
+
+
+def standing_of(design: Design, study: Path) -> dict[str, Any]:
+    return standing(study, design.profile.purpose, design.source.synthetic, lambda: current_plan(study))
+
+
+def _frozen(member: Member, data: Path) -> dict[str, Any]:
+    files: dict[str, Path] = {role: rows_path(data, member, role) for role in member_roles(member)}
+    if member.side == "y":
+        files["negatives"] = negatives_path(data, member)
+    encoder = member.encoder.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+    return {
+        **member.declared.model_dump(),
+        "encoder": encoder | {"model": member.model},
+        "sha256": {name: sha256_file(path) for name, path in files.items()},
+    }

@@ -1,0 +1,47 @@
+"""The whole analysis, as a pure function of a run's stored results."""
+
+from dataclasses import dataclass
+
+from controlarm.studies.overlap.contrasts import PRIMARY, Contrast, estimate_contrasts
+from controlarm.studies.overlap.results import Fit, Results
+from controlarm.studies.overlap.scores import ArmScores, score_arms
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`scores` are by arm name. A pilot estimates no effect, so it has no `contrasts`."""
+
+    results: Results
+    scores: dict[str, ArmScores]
+    contrasts: list[Contrast]
+
+    @property
+    def primary(self) -> list[Contrast]:
+        return [contrast for contrast in self.contrasts if contrast.role == PRIMARY]
+
+    @property
+    def labels(self) -> list[str]:
+        """The evidence label, and beside `synthetic` the one that real data would have."""
+        return list(dict.fromkeys([self.results.plan["evidence"], self.results.plan["standing"]]))
+
+    @property
+    def diagnostic_only(self) -> str:
+        return ", ".join(name for name, of_arm in self.scores.items() if of_arm.arm.diagnostic_only)
+
+    @property
+    def scheduled(self) -> list[Fit]:
+        return [fit for of_arm in self.scores.values() for fit in of_arm.scheduled]
+
+    @property
+    def failed(self) -> list[Fit]:
+        return [fit for fit in self.scheduled if fit.error]
+
+    @property
+    def ok(self) -> bool:
+        return self.results.ok and not self.failed
+
+
+def analyse(results: Results) -> Analysis:
+    scores = score_arms(results)
+    pilot = results.plan["settings"]["purpose"] == "pilot"
+    return Analysis(results, scores, [] if pilot else estimate_contrasts(results, scores))

@@ -1,0 +1,99 @@
+"""What the analyse stage stores."""
+
+from typing import Any
+
+import polars as pl
+
+from controlarm.masks.arms import ExploratoryArm
+from controlarm.provenance.summary import SUMMARY, rounded, summary_bytes
+from controlarm.studies.overlap import tables
+from controlarm.studies.overlap.analysis import Analysis, analyse
+from controlarm.studies.overlap.contrasts import Contrast
+from controlarm.studies.overlap.results import Results
+from controlarm.tables.write import csv_bytes, latex_bytes
+
+TABLES = {
+    "audits": tables.audit_rows,
+    "arms": tables.arm_rows,
+    "fits": tables.fit_rows,
+    "contrasts": tables.contrast_rows,
+    "uncertainty": tables.uncertainty_rows,
+    "seed_effects": tables.seed_rows,
+}
+# The tables that fit on a page are also written as LaTeX.
+CAPTIONS = {
+    "audits": "Known overlap in each mask.",
+    "arms": "Image-to-text retrieval, as the mean over each arm's fits.",
+    "contrasts": "Within-seed differences in FOSCTTM with 95% intervals. Positive means that the exclusion hurt.",
+    "uncertainty": "95% intervals from fit seeds, from control masks, and from queries given the gallery.",
+}
+NOT_FOR_PAPER = "evidence", "targeted", "control", "reason", "train_x_rows"
+PLOTS = {"scores": tables.seed_score_rows, "recall": tables.recall_rows}
+
+
+def analysis_files(results: Results) -> dict[str, bytes]:
+    """The content of each file, by its path from the study's root."""
+    analysis = analyse(results)
+    files = {SUMMARY: summary_bytes(summary(analysis))}
+    for name, rows_of in TABLES.items():
+        if len(frame := _frame(rows_of(analysis), analysis)):
+            files[f"metrics/tables/{name}.csv"] = csv_bytes(frame)
+            if name in CAPTIONS:
+                files[f"metrics/tables/{name}.tex"] = _for_paper(frame, CAPTIONS[name], analysis)
+    for name, rows_of in PLOTS.items():
+        files[f"plots/data/{name}.csv"] = csv_bytes(_frame(rows_of(analysis), analysis))
+    return files
+
+
+def summary(analysis: Analysis) -> dict[str, Any]:
+    return {
+        "status": "ok" if analysis.ok else "failed",
+        "evidence": analysis.results.plan["evidence"],
+        "fits_ok": len(analysis.scheduled) - len(analysis.failed),
+        "fits_failed": len(analysis.failed),
+        "foscttm": {name: of_arm.mean("clean") for name, of_arm in analysis.scores.items()},
+        "diagnostic_only": analysis.diagnostic_only,
+        **{contrast.name: _effect_summary(contrast) for contrast in analysis.primary},
+    }
+
+
+def _effect_summary(contrast: Contrast) -> dict[str, Any]:
+    verdicts = {"direction": contrast.direction, "margin": contrast.margin, "standing": contrast.standing}
+    if not (effect := contrast.effect):
+        return verdicts | {"reason": contrast.reason}
+    numbers = {"estimate": effect.estimate, "low": effect.low, "high": effect.high, "p_holm": contrast.p_holm}
+    return numbers | verdicts
+
+
+def _frame(rows: tables.Records, analysis: Analysis) -> pl.DataFrame:
+    """Each row carries the evidence label, since a table travels without its report."""
+    evidence = analysis.results.plan["evidence"]
+    touched = {arm.label for arm in analysis.results.selection.arms if isinstance(arm, ExploratoryArm)}
+
+    def label(row: dict[str, Any]) -> dict[str, str]:
+        exploratory = row.get("standing") == "exploratory" or row.get("arm") in touched
+        return {"evidence": "exploratory" if exploratory and evidence == "confirmatory" else evidence}
+
+    labelled = [{name: rounded(value) for name, value in row.items()} | label(row) for row in rows]
+    return pl.DataFrame(labelled, infer_schema_length=None)
+
+
+def _for_paper(frame: pl.DataFrame, caption: str, analysis: Analysis) -> bytes:
+    """A narrower table, with the labels that hold for all its rows in the caption."""
+    plan = analysis.results.plan
+    if all(contrast.standing == plan["standing"] for contrast in analysis.contrasts):
+        frame = frame.drop("standing", strict=False)
+    exceptions = ", except where marked exploratory" if plan["exploratory_contrasts"] else ""
+    labels = f"Evidence: {', '.join(analysis.labels)}{exceptions}. Diagnostic-only arms: {analysis.diagnostic_only}."
+    return latex_bytes(frame.drop(NOT_FOR_PAPER, strict=False).rename(_heading), f"{caption} {labels}")
+
+
+def _heading(column: str) -> str:
+    named = {
+        "foscttm": "FOSCTTM",
+        "p_value": "p",
+        "p_holm": "Holm p",
+        "train_y_rows": "Rows",
+        "train_y_sources": "Sources",
+    }
+    return named.get(column) or column.replace("recall_at_", "R@").replace("_", " ").capitalize()

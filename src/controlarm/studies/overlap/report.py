@@ -1,0 +1,58 @@
+"""The report of the overlap study. Its words are in assets/report*.html."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from controlarm.report.page import render_page
+from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
+from controlarm.studies.overlap import arm_figures, contrast_figures, tables
+from controlarm.studies.overlap.analysis import Analysis
+
+Seconds = dict[str, dict[str, float]]
+
+
+def overlap_report(analysis: Analysis, seconds: Seconds) -> str:
+    results = analysis.results
+    finished = [fit for fit in results.fits if not fit.error]
+    platforms = {str(sorted(fit.platform.items())): fit.platform for fit in finished}
+    return render_page(
+        "studies/overlap/assets/report.html",
+        analysis=analysis,
+        plan=results.plan,
+        settings=results.plan["settings"],
+        selection=results.selection,
+        arm_figures=arm_figures,
+        contrast_figures=contrast_figures,
+        arm_rows=list(tables.arm_rows(analysis)),
+        fit_rows=list(tables.fit_rows(analysis)),
+        timings=list(_timings(analysis, seconds)),
+        finished=finished,
+        platforms=list(platforms.values()),
+        provenance_differs=_provenance_differs(analysis),
+        near_chance=arm_figures.NEAR_CHANCE,
+        procedure=PROCEDURE,
+        assumptions=ASSUMPTIONS,
+    )
+
+
+def _provenance_differs(analysis: Analysis) -> bool:
+    """Whether D holds only rows of unknown source, and its control does not."""
+    audits = {mask.arm.name: mask.audits["population"] for mask in analysis.results.selection.masks}
+    known = {arm: audits[arm]["train_y_rows"] - audits[arm]["unknown"] for arm in ("D", "Rp")}
+    return bool(known["Rp"]) and not known["D"]
+
+
+def _timings(analysis: Analysis, seconds: Seconds) -> Iterator[dict[str, Any]]:
+    for scores in analysis.scores.values():
+        if times := [seconds[fit.name] for fit in scores.scheduled if not fit.error]:
+            fitting, evaluating = np.array([(time["fit"], time["evaluate"]) for time in times]).T
+            yield {
+                "arm": scores.arm.label,
+                "fits": len(times),
+                "median_fit": np.median(fitting),
+                "longest_fit": fitting.max(),
+                "median_evaluation": np.median(evaluating),
+                "total": fitting.sum() + evaluating.sum(),
+            }

@@ -1,0 +1,74 @@
+"""Train the factorial's encoders and embed with them, as jobs that are kept at this site.
+
+- data/encoders/NAME has weights.safetensors and training.json; data/manifests/NAME.json adds time, energy and versions.
+- data/texts/NAME has train_y.npy, validation_y.npy and competence.json.
+"""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from controlarm.jobs.job import Job
+from controlarm.provenance.atomic import write_bytes
+from controlarm.provenance.code import code_hash
+from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.site import project_root, site_folder
+from controlarm.studies.pretraining.design import CORPORA, OBJECTIVES, STUDY, Member, Profile, members
+from controlarm.studies.pretraining.orders import Embedding, Specification, Training
+from controlarm.training.jobs import checkpoint_folder, finish_jobs
+
+TRAIN_FUNCTION = "controlarm.studies.pretraining.train_job:train_encoder"
+EMBED_FUNCTION = "controlarm.studies.pretraining.embed_job:embed_texts"
+
+
+def train_encoders(profile: Profile, data: Path) -> None:
+    arrays = _token_tables(data, "training", "validation")
+    code, inputs = _provenance(TRAIN_FUNCTION, arrays)
+    jobs = []
+    for member in members(profile):
+        specification = _specification(profile, member)
+        key = sha256_json([code, inputs, asdict(specification), asdict(member), asdict(profile.training)])
+        own = checkpoint_folder(_store(), key)
+        order = Training(
+            member.name, specification, member.corpus, member.seed, profile.training, OBJECTIVES, code, own
+        )
+        jobs.append(Job(member.name, key, STUDY, order))
+    for job, folder in zip(jobs, finish_jobs(TRAIN_FUNCTION, jobs, arrays, _store(), "encoders"), strict=True):
+        for name in "weights.safetensors", "training.json":
+            write_bytes(data / "encoders" / job.name / name, (folder / name).read_bytes())
+        write_bytes(data / "manifests" / f"{job.name}.json", (folder / "manifest.json").read_bytes())
+        if job.arguments.checkpoints:
+            shutil.rmtree(job.arguments.checkpoints, ignore_errors=True)
+
+
+def embed_with_encoders(profile: Profile, data: Path) -> None:
+    arrays = _token_tables(data, "first", "second", "train_y", "validation_y") | {"labels": data / "tokens/labels.npy"}
+    code, inputs = _provenance(EMBED_FUNCTION, arrays)
+    jobs = []
+    for member in members(profile):
+        specification = _specification(profile, member)
+        weights = data / "encoders" / member.name / "weights.safetensors"
+        key = sha256_json([code, inputs, asdict(specification), asdict(member), sha256_file(weights)])
+        order = Embedding(specification, member.corpus, member.seed, weights.read_bytes())
+        jobs.append(Job(member.name, key, STUDY, order))
+    for job, folder in zip(jobs, finish_jobs(EMBED_FUNCTION, jobs, arrays, _store(), "embeddings"), strict=True):
+        for name in "train_y.npy", "validation_y.npy", "competence.json":
+            write_bytes(data / "texts" / job.name / name, (folder / name).read_bytes())
+
+
+def _specification(profile: Profile, member: Member) -> Specification:
+    return Specification(member.objective, profile.tokens.vocabulary, profile.encoder, profile.masked_share)
+
+
+def _token_tables(data: Path, *names: str) -> dict[str, Path]:
+    return {f"{corpus}-{name}": data / "tokens" / corpus / f"{name}.npy" for corpus in CORPORA for name in names}
+
+
+def _provenance(function: str, arrays: Mapping[str, Path]) -> tuple[str, dict[str, str]]:
+    hashes = {name: sha256_file(path) for name, path in arrays.items()}
+    return code_hash(project_root(), function.partition(":")[0]), hashes
+
+
+def _store() -> Path:
+    return site_folder(project_root()) / STUDY

@@ -1,0 +1,42 @@
+"""Pin tables of pairs as a source."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from controlarm.errors import UserError
+from controlarm.provenance.atomic import atomic_path
+from controlarm.studies.rewrites.corpus.read import read_pairs
+from controlarm.studies.rewrites.corpus.source import load_source
+from controlarm.studies.rewrites.pins import pin, remember
+
+NEW_SOURCE = """\
+files: []
+variants: {}  # from prompt to variant, such as {polish: A, "*shorten*": B, "*": C}
+held_out:  # each may be auto, null, or values of your own
+  disciplines: auto
+  until_year: auto
+  prompts: auto
+  models: auto
+  variant: auto
+"""
+
+
+def add_source(name: str, files: Sequence[Path], replace: bool) -> int:
+    """Write conf/source/NAME.yaml, keeping the settings that it has, and return the number of pairs."""
+    count, pins, path = read_pairs(files).height, [pin(file) for file in files], Path(f"conf/source/{name}.yaml")
+    if path.exists():
+        source = load_source(name)
+        if source.demo:
+            raise UserError(f"{name} is a generated source; choose another name")
+        if source.files != pins and not replace:
+            raise UserError(f"the source {name} already pins other files; choose another name, or pass --replace")
+    for file, pinned in zip(files, pins, strict=True):
+        remember(file, pinned)
+    yaml = YAML()
+    settings = yaml.load(path if path.exists() else NEW_SOURCE)
+    settings["files"] = [pinned.model_dump() for pinned in pins]
+    with atomic_path(path) as scratch:
+        yaml.dump(settings, scratch)
+    return count

@@ -1,0 +1,134 @@
+"""The rewrites study's plan, and the standing that its registration gives a run."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from controlarm.embeddings.encoders import Encoder, load_encoder
+from controlarm.provenance.code import code_files
+from controlarm.provenance.formats import read_record, write_json
+from controlarm.provenance.site import project_root
+from controlarm.registry.lock import Registration, read_registration, require_match
+from controlarm.registry.plan import Plan
+from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.corpus.source import load_source
+from controlarm.studies.rewrites.frames import read_frame, sha256_frame
+from controlarm.studies.rewrites.params import load_params
+from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.seen import outcome_ids
+from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS
+from controlarm.studies.rewrites.splits.split import load_split
+from controlarm.studies.rewrites.systems.runs import B0, load_runs
+
+FORMAT_VERSION = 1
+USUAL_ENCODER = "minilm"
+FROZEN_STAGES = ("score", "analyse")
+UNEXPOSED = "stated not to have seen the confirmatory sets of"
+HYPOTHESES = {
+    "chrf": "on each confirmatory set, the chosen system's mean chrF++ is above B0's",
+    "numbers": "on test, its mean number recall is no more than the margin below B0's",
+    "style": "on test, its style distance to the originals is smaller than the rewrites'",
+    "test": "two-sided document-clustered bootstrap; one Holm family at 0.05; the estimate must lie on the stated side",
+    "choice": "the highest mean chrF++ on val, over training seeds, among the systems other than B0",
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`standing` is development until the lock. `ranking` lists the systems that could be chosen, the best first.
+
+    `blind_systems` are those that were registered before the confirmatory sets were scored.
+    """
+
+    source: str
+    experiment: str
+    synthetic: bool
+    standing: str
+    ranking: list[str]
+    blind_systems: list[str]
+    exploratory_systems: list[str]
+    registration: dict[str, Any] | None
+
+    @property
+    def chosen(self) -> str:
+        return self.ranking[0]
+
+    @property
+    def evidence(self) -> str:
+        return "synthetic" if self.synthetic else self.standing if self.registration else "exploratory"
+
+
+def chosen_encoder(folder: Path = Path()) -> Encoder | None:
+    """`auto` measures embedding similarity on all but generated data, which must need no network."""
+    params = load_params(folder)
+    if params.encoder == "none" or (params.encoder == "auto" and load_source(params.source, folder).synthetic):
+        return None
+    return load_encoder(USUAL_ENCODER if params.encoder == "auto" else params.encoder, folder)
+
+
+def rank_systems(folder: Path) -> list[str]:
+    eligible = [run.system for run in load_runs(folder) if run.system != B0 and not run.without_variant]
+    scores = read_frame(folder / layout.scores_file(layout.DEVELOPMENT))
+    return sorted(
+        dict.fromkeys(eligible), key=lambda name: -scores.filter(pl.col("system") == name)["chrf"].to_numpy().mean()
+    )
+
+
+def plan_of(folder: Path) -> Plan:
+    split, protocol, encoder = load_split(folder), load_protocol(folder), chosen_encoder(folder)
+    source = load_source(load_params(folder).source, folder)
+    systems: dict[str, dict[str, str]] = {}
+    for run in load_runs(folder):
+        systems.setdefault(run.system, {})[f"seed {run.seed}"] = run.sha256
+    for name, split_id in source.retrained.items():
+        systems.get(name, {})[UNEXPOSED] = split_id
+    fields = {
+        "source": source.name,
+        "hypotheses": HYPOTHESES,
+        "chosen_system": rank_systems(folder)[0],
+        "analysis": protocol.analysis.model_dump(),
+        "data": {"sha256": sha256_frame(split.items), "held_out": asdict(split.withheld)},
+        "sets": {name: split.sets[name]["unavailable"] or split.sets[name]["pairs"] for name in CONFIRMATORY_SETS},
+        "systems": systems,
+        "encoder": encoder and encoder.model_dump(include={"model", "revision", "pooling", "text"}),
+        "code": code_files(project_root(folder), *(f"studies.rewrites.stages.{stage}" for stage in FROZEN_STAGES)),
+    }
+    return Plan("rewrites", fields, frozenset(outcome_ids(split.confirmatory)), protocol.analysis.margin)
+
+
+def source_registration(folder: Path = Path()) -> Registration | None:
+    """None until this source is locked."""
+    registration = read_registration(folder / layout.REGISTRATION)
+    return registration if registration and registration.lock["plan"]["source"] == load_params(folder).source else None
+
+
+def matching_registration() -> Registration | None:
+    """Once this source is locked, a plan that has changed without an amendment is refused."""
+    return source_registration() and require_match(layout.REGISTRATION, plan_of(Path()))
+
+
+def write_standing() -> None:
+    """An amendment after scoring that only adds or changes a system other than the chosen one touches that alone."""
+    params, registration, ranking = load_params(), matching_registration(), rank_systems(Path())
+    changed = registration.changed_after_unblinding if registration else set()
+    systems = {key: key.removeprefix("systems.").rpartition(".")[0] for key in changed if key.startswith("systems.")}
+    central = changed - systems.keys() or {B0, ranking[0]} & set(systems.values())
+    records = [registration.lock, *registration.amendments] if registration else []
+    blind = [record for record in records if not record.get("after_unblinding")]
+    standing = Standing(
+        params.source,
+        params.experiment,
+        load_source(params.source).synthetic,
+        layout.DEVELOPMENT if not registration else "exploratory" if central else layout.CONFIRMATORY,
+        ranking,
+        list(blind[-1]["plan"]["systems"]) if blind else [],
+        sorted(set(systems.values())),
+        registration.summary() if registration else None,
+    )
+    write_json(layout.PLAN, {"format_version": FORMAT_VERSION, **asdict(standing)})
+
+
+def load_standing() -> Standing:
+    return Standing(**read_record(layout.made(layout.PLAN), FORMAT_VERSION))
