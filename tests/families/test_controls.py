@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.families import negatives as negatives_module
 from controlarm.fits.job import run_fit
 from controlarm.fits.pairings import PairingFit
 from controlarm.fits.task import Task
 from controlarm.jobs.job import Context
 from controlarm.masks.cleaned import CLEANED, write_cleaned
 from controlarm.masks.select import Caps
+from controlarm.semantics import negative_vectors as negatives_module
 from controlarm.semantics.categories import gather_categories
 from controlarm.semantics.controls import _bounds, measure_controls, measure_shifts
 from controlarm.semantics.negative_vectors import Negatives, require_same_encoder, simulate_negatives

@@ -5,15 +5,15 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
+from controlarm.semantics import category_files as categories_module
+from controlarm.semantics import negatives as negatives_module
 from controlarm.semantics.category_files import image_categories, text_categories
-from controlarm.semantics.keywords import mentioned_categories
 from controlarm.semantics.negative_rules import ATTRIBUTES, COUNTS, ROLES, RULES, SPATIAL
 from controlarm.semantics.negatives import hard_negatives
-from controlarm.sources import categories as categories_module
-from controlarm.sources import negatives as negatives_module
 from controlarm.sources.annotations import find_annotations
 from controlarm.sources.coco import identity_from_archives
 from controlarm.sources.identity import build_identity
+from controlarm.sources.keywords import mentioned_categories
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World
 

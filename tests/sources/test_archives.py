@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.semantics.keywords import mentioned_categories
 from controlarm.sources.coco import identity_from_archives
 from controlarm.sources.demo import write_archives
 from controlarm.sources.identity import rows_of, shares_source
+from controlarm.sources.keywords import mentioned_categories
 from controlarm.sources.layout import ARCHIVES, MEMBERS
 from controlarm.sources.world import World, draw_embeddings
 

@@ -8,11 +8,11 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from controlarm.errors import UserError
-from controlarm.semantics.keywords import mentioned_categories
 from controlarm.sources.annotations import INSTANCES
 from controlarm.sources.checked_json import parse_json
 from controlarm.sources.identity import rows_of
 from controlarm.sources.item_keys import item_keys
+from controlarm.sources.keywords import mentioned_categories
 from controlarm.sources.raw import raw_texts
 from controlarm.sources.settings import Source
 from controlarm.sources.vocabulary import CATEGORIES

@@ -10,9 +10,9 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from controlarm.errors import UserError
-from controlarm.semantics.keywords import first_category
 from controlarm.sources.checked_json import parse_json
 from controlarm.sources.identity import build_identity
+from controlarm.sources.keywords import first_category
 from controlarm.sources.layout import ARCHIVES, MEMBERS
 
 PARTITIONS = {"train_x": "train2014", "validation": "val2014"}

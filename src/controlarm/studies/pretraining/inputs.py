@@ -6,7 +6,7 @@ import polars as pl
 
 from controlarm.provenance.formats import write_npy
 from controlarm.provenance.hashes import sha256_json
-from controlarm.semantics.keywords import first_category
+from controlarm.sources.keywords import first_category
 from controlarm.sources.raw import raw_texts
 from controlarm.sources.roles import Role
 from controlarm.sources.settings import Source

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from controlarm.rewrites.corpus import demo_words as words
+from controlarm.studies.rewrites.corpus import demo_words as words
 from controlarm.studies.rewrites.corpus.source import Demo
 
 Item = TypeVar("Item")
