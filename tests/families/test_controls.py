@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from controlarm.families import negatives as negatives_module
 
 from controlarm.errors import UserError
 from controlarm.fits.job import run_fit

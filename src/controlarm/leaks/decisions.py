@@ -1,19 +1,16 @@
 """A reviewer's decisions. The files stay at this site, and conf/review.yaml pins them by SHA-256."""
 
-import hashlib
 from pathlib import Path
 from typing import Literal
 
 import yaml
 from pydantic import Field, RootModel
 
-from controlarm.errors import UserError
-from controlarm.provenance.atomic import write_bytes, write_text
+from controlarm.provenance.atomic import write_text
 from controlarm.provenance.formats import read_record
 from controlarm.provenance.hashes import sha256_file
-from controlarm.provenance.site import site_folder
+from controlarm.provenance.pins import Pinned, Place
 from controlarm.settings import Settings, load_settings, parse_settings
-from controlarm.sources.settings import SHA256
 
 FORMAT_VERSION = 1
 PINS = "conf/review.yaml"
@@ -26,10 +23,9 @@ class Decisions(Settings):
     decisions: dict[str, Verdict] = Field(min_length=1)
 
 
-class Pin(Settings):
+class Pin(Pinned):
     """`fits_before` is above 0 if the source had results when the file was added, which could have been seen."""
 
-    sha256: str = Field(pattern=SHA256)
     fits_before: int
 
 
@@ -47,9 +43,8 @@ def pins_of(root: Path) -> dict[str, list[Pin]]:
 
 def add_decisions(root: Path, path: Path, source: str, fits_before: int) -> None:
     """Keep the file at this site, and pin it unless it is pinned."""
-    content = path.read_bytes()
-    sha256, pins = hashlib.sha256(content).hexdigest(), pins_of(root)
-    write_bytes(_kept(root, sha256), content)
+    sha256, pins = sha256_file(path), pins_of(root)
+    _place(root, sha256).remember(path)
     if all(pin.sha256 != sha256 for pin in pins.setdefault(source, [])):
         pins[source].append(Pin(sha256=sha256, fits_before=fits_before))
         comments = [line for line in (root / PINS).read_text("utf-8").splitlines(True) if line.startswith("#")]
@@ -60,17 +55,12 @@ def pinned_verdicts(root: Path, source: str) -> dict[str, tuple[Verdict, bool]]:
     """By pair id, the latest verdict, and whether it was reached before any fit."""
     verdicts: dict[str, tuple[Verdict, bool]] = {}
     for pin in pins_of(root).get(source, []):
-        path = _kept(root, pin.sha256)
-        if not path.exists() or sha256_file(path) != pin.sha256:
-            raise UserError(
-                f"{PINS} pins the decisions {pin.sha256[:12]}, which this site lacks; "
-                "get the file from its reviewer and run `controlarm review FILE`, or delete the pin"
-            )
+        path = _place(root, pin.sha256).locate(pin.sha256)
         for pair, verdict in read_decisions(path).decisions.items():
             if pair not in verdicts or verdicts[pair][0] != verdict:
                 verdicts[pair] = verdict, not pin.fits_before
     return verdicts
 
 
-def _kept(root: Path, sha256: str) -> Path:
-    return site_folder(root) / "decisions" / f"{sha256}.json"
+def _place(root: Path, sha256: str) -> Place:
+    return Place(root, "decisions", sha256, "controlarm review FILE", f"{sha256[:12]}, which {PINS} pins")

@@ -12,7 +12,7 @@ from controlarm.embeddings.encoders import load_encoder
 from controlarm.embeddings.image_files import sha256_images
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
-from controlarm.provenance.places import check_place
+from controlarm.provenance.pins import check_place
 from controlarm.provenance.site import keep_out_of_git
 from controlarm.sources.annotations import find_annotations
 from controlarm.sources.files import register_folder

@@ -10,8 +10,8 @@ from pydantic import Field, model_validator
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
 from controlarm.provenance.hashes import sha256_file
-from controlarm.provenance.places import Place, check_place, require_unchanged
-from controlarm.provenance.site import keep_out_of_git, project_root, site_folder
+from controlarm.provenance.pins import Place, check_place
+from controlarm.provenance.site import project_root
 from controlarm.settings import Settings, load_settings, named_file
 from controlarm.sources.world import World
 from controlarm.studies.pretraining.demo import demo_pool
@@ -48,7 +48,6 @@ def add_pool(study: Path, name: str, file: Path, replace: bool) -> pl.DataFrame:
     if path.exists() and not replace and load_pool(name, study) != pool:
         raise UserError(f"the corpus {name} exists, and {file} is not its file; choose another name, or pass --replace")
     write_text(path, yaml.safe_dump(pool.model_dump(exclude_none=True)))
-    keep_out_of_git(file, root)
     _place(root, name).remember(file)
     return texts
 
@@ -62,13 +61,7 @@ def pool_texts(name: str, world: World | None, identity: pl.DataFrame) -> pl.Dat
             f"of the source and the corpus {name}, one is generated and the other real; change both in params.yaml "
             "(`controlarm corpus add NAME FILE` adds a real corpus)"
         )
-    return read_pool(_locate(name, pool))
-
-
-def _locate(name: str, pool: Pool) -> Path:
-    if not (file := _place(project_root(), name).find()):
-        raise UserError(f"this site has no file for the corpus {name}; run `controlarm corpus add {name} FILE`")
-    return require_unchanged(file, pool.sha256, f"controlarm corpus add --replace {name} FILE")
+    return read_pool(_place(project_root(), name).locate(pool.sha256))
 
 
 def read_pool(file: Path) -> pl.DataFrame:
@@ -85,4 +78,4 @@ def read_pool(file: Path) -> pl.DataFrame:
 
 
 def _place(root: Path, name: str) -> Place:
-    return Place(site_folder(root) / "corpora" / f"{name}.json", "file")
+    return Place(root, "corpus", name, f"controlarm corpus add {name} FILE")

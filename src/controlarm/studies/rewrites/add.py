@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from controlarm.errors import UserError
-from controlarm.provenance.places import check_place
+from controlarm.provenance.pins import check_place
 from controlarm.provenance.site import project_root
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.analysis.contamination import has_text

@@ -7,7 +7,7 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_bytes
-from controlarm.provenance.places import check_place
+from controlarm.provenance.pins import check_place
 from controlarm.provenance.site import keep_out_of_git, project_root
 from controlarm.rewrites.placeholders import restore
 from controlarm.studies.rewrites import layout

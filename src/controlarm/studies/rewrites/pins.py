@@ -3,21 +3,16 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from pydantic import Field
-
 from controlarm.errors import UserError
 from controlarm.provenance.hashes import sha256_file
-from controlarm.provenance.places import Place, require_unchanged
-from controlarm.provenance.site import keep_out_of_git, project_root
-from controlarm.settings import Settings
-from controlarm.studies.rewrites.layout import site_store
+from controlarm.provenance.pins import Pinned, Place
+from controlarm.provenance.site import project_root
 
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 
 
-class Pin(Settings):
+class Pin(Pinned):
     file: str
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
 
 def files_of(path: Path, suffixes: Collection[str] = TABLES) -> list[Path]:
@@ -36,16 +31,9 @@ def pin(file: Path) -> Pin:
 
 
 def remember(file: Path, pinned: Pin) -> None:
-    keep_out_of_git(file, project_root())
-    _place(pinned).remember(file)
+    Place(project_root(), "table", pinned.sha256).remember(file)
 
 
 def locate(pinned: Pin, command: str) -> Path:
     """A path whose bytes have been checked. `command` is the one that pins the file."""
-    if not (path := _place(pinned).find()):
-        raise UserError(f"this site does not know where {pinned.file} lies; run `{command}`")
-    return require_unchanged(path, pinned.sha256, f"{command} --replace")
-
-
-def _place(pinned: Pin) -> Place:
-    return Place(site_store() / "places" / f"{pinned.sha256}.json", "path")
+    return Place(project_root(), "table", pinned.sha256, command, pinned.file).locate(pinned.sha256)

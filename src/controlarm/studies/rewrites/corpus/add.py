@@ -1,12 +1,13 @@
 """Pin tables of pairs as a source."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ruamel.yaml import YAML
+import yaml
 
 from controlarm.errors import UserError
-from controlarm.provenance.atomic import atomic_path
+from controlarm.provenance.atomic import write_text
 from controlarm.studies.rewrites.corpus.read import read_pairs
 from controlarm.studies.rewrites.corpus.source import load_source
 from controlarm.studies.rewrites.pins import pin, remember
@@ -34,9 +35,8 @@ def add_source(name: str, files: Sequence[Path], replace: bool) -> int:
             raise UserError(f"the source {name} already pins other files; choose another name, or pass --replace")
     for file, pinned in zip(files, pins, strict=True):
         remember(file, pinned)
-    yaml = YAML()
-    settings = yaml.load(path if path.exists() else NEW_SOURCE)
-    settings["files"] = [pinned.model_dump() for pinned in pins]
-    with atomic_path(path) as scratch:
-        yaml.dump(settings, scratch)
+    listed = yaml.safe_dump({"files": [pinned.model_dump() for pinned in pins]}, allow_unicode=True)
+    # Only the lines of `files` are replaced, so that the user's comments stay.
+    settings = path.read_text("utf-8-sig") if path.exists() else NEW_SOURCE
+    write_text(path, re.sub(r"(?m)^files *:.*(\n*\n[ -].*)*\n?", lambda _: listed, settings))
     return count

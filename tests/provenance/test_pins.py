@@ -1,7 +1,7 @@
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.provenance.places import check_place
+from controlarm.provenance.pins import check_place
 from controlarm.sources.add import add_source
 from controlarm.studies.pretraining.pool import add_pool
 
