@@ -11,8 +11,6 @@ class PipelineFiles(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             return
-        template = runpy.run_path(str(Path(self.root, "src/controlarm/cli/template.py")))
-        for name, path in template["template_files"](
-            Path(self.root), template["PIPELINE"] + template["SETTINGS"]
-        ).items():
+        template = runpy.run_path(str(Path(self.root, "src/controlarm/cli/shipped.py")))
+        for name, path in template["template_files"](Path(self.root)).items():
             build_data["force_include"][str(path)] = f"controlarm/{template['IN_WHEEL']}/{name}"

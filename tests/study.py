@@ -13,6 +13,7 @@ import yaml
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 SMALL_WORLD = {"images": 400, "texts": 400, "validation": 200, "image_width": 24, "text_width": 16}
+FURTHER_STUDIES = "families", "pretraining", "rewrites"
 IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -50,8 +51,8 @@ class Study:
         return done.stdout
 
     def repro(self, *targets, **options):
-        """The names of the stages that ran."""
-        return set(re.findall(r"Running stage '([^']+)'", self.run("dvc", "repro", *targets, **options)))
+        """The names of the stages that ran, apart from those that always do."""
+        return set(re.findall(r"Running stage '([^']+)'", self.run("dvc", "repro", *targets, **options))) - {"code"}
 
     def commit(self):
         self.run("git", "add", "--all")
@@ -77,12 +78,14 @@ class Study:
 
 
 def new_study(root, further_studies=True):
+    """`further_studies` is True for all, False for none, or their names."""
     Study(root.parent).run("controlarm", "init", root)
     study = Study(root)
     for kernel in REPOSITORY.glob("src/controlarm/*/__pycache__/*.nb[ic]"):  # spares numba's first compilation
         (root / kernel.relative_to(REPOSITORY)).parent.mkdir(exist_ok=True)
         shutil.copy(kernel, root / kernel.relative_to(REPOSITORY))
     if further_studies:
-        (root / ".dvcignore").write_text(re.sub(r"(?m)^/studies/.*\n", "", (root / ".dvcignore").read_text()))
+        for name in FURTHER_STUDIES if further_studies is True else further_studies:
+            study.run("controlarm", "add", name)
         study.commit()
     return study

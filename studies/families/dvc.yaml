@@ -6,8 +6,7 @@ stages:
   code:
     desc: List the code that each stage imports, so that it depends on that and no more.
     cmd: python ../../stages code studies.families.stages
-    deps: [../../src/controlarm, stages]
-    params: [source, profile]
+    always_changed: true
     outs: [data/code]
 
   select:

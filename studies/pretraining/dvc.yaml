@@ -7,8 +7,7 @@ stages:
   code:
     desc: List the code that each stage imports, so that it depends on that and no more.
     cmd: python ../../stages code studies.pretraining.stages
-    deps: [../../src/controlarm, stages]
-    params: [source, corpus, profile]
+    always_changed: true
     outs: [data/code]
 
   clean:

@@ -4,8 +4,7 @@ stages:
   code:
     desc: List the code that each stage imports, so that it depends on that and no more.
     cmd: python ../../stages code studies.rewrites.stages
-    deps: [../../src/controlarm, stages]
-    params: [source, experiment, budget]
+    always_changed: true
     outs: [data/code]
 
   pairs:

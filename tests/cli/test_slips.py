@@ -54,7 +54,7 @@ def test_a_profile_key_goes_to_the_profile_that_the_run_will_use(root):
 
 
 def test_a_folder_that_is_no_study_cannot_be_locked(root, monkeypatch):
-    (root / "studies/mine").mkdir()
+    (root / "studies/mine").mkdir(parents=True)
     monkeypatch.chdir(root / "studies/mine")
     assert "not one of controlarm's studies" in refusal("lock", "--reason", "none")
 

@@ -150,7 +150,7 @@ def test_later_decisions_win_and_a_missing_or_wrong_file_is_explained(root):
     assert pinned_verdicts(root, "mine") == {"a": ("same", True), "b": ("unsure", False), "c": ("different", False)}
     assert pinned_verdicts(root, "other") == {}
     shutil.rmtree(root / ".controlarm")
-    with pytest.raises(UserError, match="no file for the decisions.*controlarm review FILE"):
+    with pytest.raises(UserError, match=r"no file for the decisions.*controlarm review FILE"):
         pinned_verdicts(root, "mine")
     path.write_text(path.read_text().replace("unsure", "maybe"))
     with pytest.raises(UserError, match=r"decisions\.b"):

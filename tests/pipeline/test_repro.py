@@ -28,7 +28,7 @@ def test_a_run_keeps_its_records_and_a_second_runs_nothing(study):
 def test_a_change_reruns_what_uses_it_and_no_more(study):
     before = study.stored_fits()
     study.edit("src/controlarm/report/figures.py", "\n\n", "\n\n# changed\n")
-    assert {"code", "report"} <= study.repro() <= {"code", "report", "record", "review"}
+    assert {"report"} <= study.repro() <= {"report", "record", "review"}
     study.edit("src/controlarm/studies/overlap/outputs.py", "\n\n", "\n\n# changed\n")
     assert {"analyse", "fit"} & study.repro() == {"analyse"}
     assert study.stored_fits() == before
@@ -78,14 +78,3 @@ def test_a_folder_in_the_study_stays_out_of_git_and_a_changed_file_is_refused(st
         file.write(b"0")
     assert "not the pinned" in study.run("dvc", "repro", "identity", ok=False)
     assert "--replace" in study.run("controlarm", "source", "add", "mine", folder, ok=False)
-
-
-def test_an_upgrade_replaces_the_code_and_keeps_the_users_choices(study):
-    study.run("controlarm", "share", "embeddings")
-    study.edit("src/controlarm/errors.py", "\n\n", "\n\nprint('the own copy')\n")
-    assert "the own copy" in study.run("controlarm", "share")
-    assert "commit them first" in study.run("controlarm", "upgrade", ok=False)
-    study.commit()
-    study.run("controlarm", "upgrade")
-    assert study.run("git", "status", "--porcelain").split() == ["M", "src/controlarm/errors.py"]
-    assert "not empty" in study.run("controlarm", "init", ".", ok=False)

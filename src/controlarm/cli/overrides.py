@@ -5,10 +5,8 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dvc.exceptions import DvcException
-from dvc.utils.hydra import apply_overrides
-
 from controlarm.errors import UserError
+from controlarm.registry.dvc_private import set_parameter
 from controlarm.settings import named_file
 from controlarm.sources.settings import load_source
 from controlarm.studies.overlap.params import Params, load_params
@@ -48,8 +46,5 @@ def _file_and_change(override: str) -> tuple[str, str]:
 
 
 def _apply(file: str, change: str) -> str:
-    try:
-        apply_overrides(file, [change])
-    except (DvcException, ValueError) as error:
-        raise UserError(f"-S {change} does not fit {file}; spell the key and the value as that file does") from error
+    set_parameter(file, change)
     return f"{file}:{change}"

@@ -7,39 +7,24 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any
 
-from dvc.exceptions import DvcException
-from dvc.repo import Repo
-
-from controlarm.cli.dvc import stage_environment
 from controlarm.errors import UserError
 from controlarm.provenance.summary import SUMMARY
+from controlarm.registry.dvc_private import Stage, stage_environment, stages_of
 from controlarm.registry.revisions import SCHEDULE
 
 # Fitting again gives the same ranks in other times, and no stage reruns for that.
 TIMINGS = re.compile(rb'<section id="timings">.*?</section>', re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Stage:
-    """`reported` are the outputs that git keeps."""
-
-    name: str
-    command: str
-    inputs: list[Path]
-    outputs: list[Path]
-    reported: list[Path]
-
-
 def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]:
     """Whether each reported file passed, or None where this site cannot tell, and a line that says why."""
     stages = []
     for stage in _last_stages(root, study):
-        if missing := [path.relative_to(study) for path in stage.inputs if not path.exists()]:
+        inputs = [path.relative_to(study) for path in stage.inputs if path.is_relative_to(study / "data")]
+        # Only DVC reads data/code.
+        if missing := [path for path in inputs if not path.is_relative_to("data/code") and not (study / path).exists()]:
             yield None, f"the stage {stage.name} needs {missing[0]}, which this site lacks"
         else:
             stages.append(stage)
@@ -61,30 +46,15 @@ def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]
 
 
 def _last_stages(root: Path, study: Path) -> list[Stage]:
-    """In an order in which they can run."""
-
-    def paths(entries: Any) -> list[Path]:
-        return [Path(entry.fs_path) for entry in entries]
-
-    try:
-        with Repo(str(root)) as repo:
-            before = repo.index.graph.succ
-    except DvcException as error:
-        raise UserError(f"DVC cannot read the pipeline ({' '.join(str(error).split())}); mend that first") from error
-    own = [stage for stage in TopologicalSorter(before).static_order() if Path(stage.wdir) == study]
-    storing = next((stage for stage in own if study / SCHEDULE in paths(stage.outs)), None)
+    own = stages_of(root, study)
+    storing = next((stage for stage in own if study / SCHEDULE in stage.outputs), None)
     if not storing:
         raise UserError(f"DVC sees no study in {study}; if .dvcignore names its dvc.yaml, delete that line")
-    later, stages = {storing}, []
+    later = {storing.name}
     for stage in own:
-        if later.intersection(before[stage]):
-            later.add(stage)
-        reported = paths(output for output in stage.outs if not output.use_cache)
-        if stage.outs and stage is not storing and (reported or stage in later):
-            inputs = [path for path in paths(stage.deps) if path.is_relative_to(study / "data")]
-            inputs = [path for path in inputs if not path.is_relative_to(study / "data/code")]  # only DVC reads these
-            stages.append(Stage(stage.name, stage.cmd, inputs, paths(stage.outs), reported))
-    return stages
+        if later & stage.follows:
+            later.add(stage.name)
+    return [stage for stage in own if stage.outputs and stage != storing and (stage.reported or stage.name in later)]
 
 
 def _link(folder: Path, copy: Path, left_out: Collection[Path]) -> None:

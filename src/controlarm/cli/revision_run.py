@@ -11,13 +11,13 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from controlarm.cli.dvc import start_dvc
 from controlarm.cli.overrides import checked_overrides
 from controlarm.errors import UserError
 from controlarm.provenance.git import git
 from controlarm.provenance.manifest import now
 from controlarm.provenance.site import site_folder
 from controlarm.provenance.summary import SUMMARY
+from controlarm.registry.dvc_private import start_dvc
 from controlarm.registry.experiments import add_experiment, list_experiments
 from controlarm.registry.revisions import (
     ID_VARIABLE,

@@ -1,13 +1,11 @@
 """The `push` flags of every dvc.yaml, by kind of data. DVC cannot take them from a parameter."""
 
-import io
-from collections.abc import Iterator
+import re
 from pathlib import Path
-from typing import Any
 
-from ruamel.yaml import YAML
+from controlarm.provenance.atomic import write_bytes
 
-from controlarm.provenance.atomic import write_text
+FLAG = re.compile(rb"(- data/(\w+)\S*:\s+push: )(true|false)")
 
 
 def shared_kinds(root: Path, changes: dict[str, bool]) -> dict[str, bool]:
@@ -15,27 +13,20 @@ def shared_kinds(root: Path, changes: dict[str, bool]) -> dict[str, bool]:
 
     A kind is named after its place under data/, and after its study where that is not the main one.
     """
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 200
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    kinds = {}
+    kinds: dict[str, bool] = {}
     for path in root / "dvc.yaml", *sorted(root.glob("studies/*/dvc.yaml")):
-        pipeline, changed = yaml.load(path), False
         study = "" if path.parent == root else f"{path.parent.name}/"
-        for output, flags in _private_outputs(pipeline):
-            kind = study + Path(Path(output).parts[1]).stem
-            if changes.get(kind, flags["push"]) != flags["push"]:
-                flags["push"], changed = changes[kind], True
-            kinds[kind] = bool(flags["push"])
-        if changed:
-            text = io.StringIO()
-            yaml.dump(pipeline, text)
-            write_text(path, text.getvalue())
+
+        def flag(match: re.Match[bytes], study: str = study) -> bytes:
+            kind = study + match[2].decode()
+            kinds[kind] = changes.get(kind, match[3] == b"true")
+            return match[1] + (b"true" if kinds[kind] else b"false")
+
+        if (changed := FLAG.sub(flag, path.read_bytes())) != path.read_bytes():
+            write_bytes(path, changed)
     return kinds
 
 
-def _private_outputs(pipeline: Any) -> Iterator[tuple[str, Any]]:
-    for stage in pipeline["stages"].values():
-        for output in stage.get("do", stage).get("outs", []):
-            if isinstance(output, dict):
-                yield from ((path, flags) for path, flags in output.items() if "push" in flags)
+def held_back(pipeline: bytes) -> bytes:
+    """A dvc.yaml as it was before anything was shared."""
+    return FLAG.sub(rb"\1false", pipeline)

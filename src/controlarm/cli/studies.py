@@ -4,9 +4,9 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from controlarm.cli.dvc import start_dvc
 from controlarm.errors import UserError
 from controlarm.provenance.site import project_root
+from controlarm.registry.dvc_private import start_dvc
 
 if TYPE_CHECKING:
     from controlarm.registry.plan import Plan, Seen

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from controlarm.cli.names import check_name
+from controlarm.errors import UserError
 from controlarm.provenance.site import project_root
 
 
@@ -23,7 +24,9 @@ def add(name: str, file: Path, replace: bool) -> None:
     """
     from controlarm.studies.pretraining.pool import add_pool
 
-    texts = add_pool(project_root() / "studies/pretraining", name, file, replace)
+    if not (study := project_root() / "studies/pretraining").is_dir():
+        raise UserError("there is no pretraining study here; run `controlarm add pretraining`")
+    texts = add_pool(study, name, file, replace)
     click.echo(
         f"Pinned {len(texts):,} texts of {texts['source'].drop_nulls().n_unique():,} sources. "
         f"Set `corpus: {name}` in studies/pretraining/params.yaml to use them."

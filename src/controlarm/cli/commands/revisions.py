@@ -3,8 +3,8 @@ from dataclasses import asdict
 
 import click
 
-from controlarm.cli.dvc import start_dvc
 from controlarm.provenance.site import project_root
+from controlarm.registry.dvc_private import start_dvc
 
 COLUMNS = (
     r"(Experiment|(params.yaml:)?(source|profile)|"

@@ -63,5 +63,5 @@ def export(what: str, folder: Path) -> None:
 def _study() -> Path:
     folder = project_root() / "studies/rewrites"
     if not (folder / "params.yaml").exists():
-        raise UserError(f"there is no rewrites study in {folder}; run `controlarm upgrade` to add it")
+        raise UserError(f"there is no rewrites study in {folder}; run `controlarm add rewrites`")
     return folder

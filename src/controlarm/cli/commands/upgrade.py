@@ -1,26 +1,38 @@
 import click
 
-from controlarm.cli.study_files import PACKAGE, install_files
-from controlarm.cli.template import PIPELINE
 from controlarm.errors import UserError
 from controlarm.provenance.git import git
-from controlarm.provenance.site import project_root
+from controlarm.provenance.site import project_root, site_folder
 
 
 @click.command()
-def command() -> None:
-    """Replace this study's pipeline and code by the installed ones.
+@click.option("--set-aside", is_flag=True, help="Replace edited files too, after saving your versions at this site.")
+def command(set_aside: bool) -> None:
+    """Replace the pipeline and the package that this study was given by the installed ones.
 
-    Settings, results and what is shared stay as they are. A change to locked code needs `controlarm amend`.
+    Your own files, settings, results and what is shared stay. A change to locked code needs `controlarm amend`.
     """
+    from controlarm.cli.archive import PACKAGE
     from controlarm.cli.sharing import shared_kinds
+    from controlarm.cli.study_files import INSTALLED, edited_files, replace_files
+    from controlarm.provenance.atomic import write_bytes
+    from controlarm.provenance.manifest import now
 
     root = project_root()
-    if root / "src/controlarm" == PACKAGE:
+    if root / PACKAGE == INSTALLED:
         raise UserError("this study is the installed controlarm itself; update it with git")
-    if changed := git(root, "status", "--porcelain", "--", "src/controlarm", *PIPELINE):
-        raise UserError(f"the upgrade would overwrite changes ({changed.splitlines()[0]}); commit them first")
+    edited, aside = edited_files(root), site_folder(root) / "set-aside" / now()[:19].replace(":", "")
+    if edited and not set_aside:
+        raise UserError(
+            f"the upgrade would overwrite your changes to {', '.join(sorted(edited))}, so nothing was changed; "
+            "undo them, or pass --set-aside to save your versions and go on"
+        )
+    for name, content in edited.items():
+        write_bytes(aside / name, content)
+        click.echo(f"Saved your version as {aside / name}")
     shared = shared_kinds(root, {})
-    install_files(root)
+    git(root, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--", PACKAGE)  # 0.1.0 committed the copy itself
+    changed = replace_files(root)
     shared_kinds(root, shared)
-    click.echo("Upgraded. Review the change with `git diff`, and commit it.")
+    git(root, "update-index", "--add", "--remove", "--", *changed)
+    click.echo("Upgraded. Review the change with `git diff --staged`, and commit it.")

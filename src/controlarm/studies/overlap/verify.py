@@ -1,11 +1,8 @@
 """Prove that the stored masks are intact and belong to this site's rows, and that the fits belong to the masks."""
 
-import hashlib
-import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from controlarm.errors import UserError
 from controlarm.leaks.matches import read_matches
@@ -13,6 +10,7 @@ from controlarm.masks.derive import ARM_OF_VARIANT, Population
 from controlarm.masks.mask import REMEDY, read_mask, write_mask
 from controlarm.masks.near import near_masks
 from controlarm.masks.selection import check_files, read_selection
+from controlarm.registry.dvc_private import delete_corrupted
 from controlarm.settings import read_yaml
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import load_source
@@ -91,16 +89,7 @@ def _prove(root: Path, population: Population, path: Path) -> str:
 
 def mend_masks(root: Path, population: Population) -> Iterator[str]:
     """Derive each bad mask again, and delete DVC's corrupted copies, which no pull, push or rerun would replace."""
-    from dvc.repo import Repo
-
-    with Repo(str(root)) as repo:
-        stores = {"the cache": repo.cache.local}
-        if repo.config["core"].get("remote"):
-            stores["the remote"] = repo.cloud.get_remote_odb()
-        for place, store in stores.items():
-            yield from (
-                f"deleted a corrupted copy of {name} from {place}" for name in _purge(store, _locked_outputs(root))
-            )
+    yield from delete_corrupted(root, _locked_outputs(root))
     for path in _mask_paths(root):
         try:
             _prove(root, population, path)
@@ -111,18 +100,3 @@ def mend_masks(root: Path, population: Population) -> Iterator[str]:
             else:
                 path.unlink()
                 yield f"removed {path.stem}; `dvc repro --force -s duplicates` makes it again"
-
-
-def _purge(store: Any, objects: Mapping[Path, str]) -> Iterator[str]:
-    """Delete the objects whose bytes do not have the MD5 of their name. A `.dir` object lists a folder's files."""
-    for path, md5 in objects.items():
-        if not store.fs.exists(stored := store.oid_to_path(md5)):
-            continue
-        content = store.fs.read_bytes(stored)
-        if hashlib.md5(content).hexdigest() != md5.removesuffix(".dir"):
-            store.delete(md5)
-            yield path.stem
-        elif md5.endswith(".dir"):
-            if inside := list(_purge(store, {path / each["relpath"]: each["md5"] for each in json.loads(content)})):
-                store.delete(md5)  # or a push would take the folder as complete
-            yield from inside

@@ -3,7 +3,14 @@
 from pathlib import Path
 
 # `controlarm upgrade` replaces these.
-PIPELINE = ("dvc.yaml", "stages/*.py", "studies/__init__.py", "studies/*/dvc.yaml", "studies/*/stages/*.py")
+PIPELINE = (
+    "dvc.yaml",
+    "stages/*.py",
+    "studies/__init__.py",
+    "studies/*/__init__.py",
+    "studies/*/dvc.yaml",
+    "studies/*/stages/*.py",
+)
 # These are the user's once the study exists.
 SETTINGS = (
     ".dvc/.gitignore",
@@ -12,6 +19,7 @@ SETTINGS = (
     ".gitattributes",
     ".gitignore",
     "conf/**/*.yaml",
+    "methods/README.md",
     "params.yaml",
     "registration/README.md",
     "studies/*/conf/**/*.yaml",
@@ -21,5 +29,5 @@ SETTINGS = (
 IN_WHEEL = "_template"
 
 
-def template_files(root: Path, patterns: tuple[str, ...]) -> dict[str, Path]:
+def template_files(root: Path, patterns: tuple[str, ...] = PIPELINE + SETTINGS) -> dict[str, Path]:
     return {path.relative_to(root).as_posix(): path for pattern in patterns for path in sorted(root.glob(pattern))}
