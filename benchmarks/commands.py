@@ -50,9 +50,7 @@ def run(command: str, folder: Path) -> float:
 
 
 def further_study(root: Path, name: str) -> Path:
-    """Its folder, once DVC no longer ignores it."""
-    ignored = root / ".dvcignore"
-    ignored.write_text(ignored.read_text().replace(f"/studies/{name}/dvc.yaml", ""))
+    run(f"controlarm add {name}", root)
     return root / "studies" / name
 
 

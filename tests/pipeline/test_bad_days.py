@@ -59,7 +59,7 @@ def test_a_truncated_or_empty_file_is_named(study, path, command):
 
 @pytest.mark.parametrize(("folder", "key"), [("", "source"), ("", "profile"), ("studies/pretraining", "corpus")])
 def test_a_misspelt_name_lists_the_right_ones(study, folder, key):
-    study.edit(".dvcignore", "/studies/pretraining/dvc.yaml", "")
+    study.run("controlarm", "add", "pretraining")
     study.set(f"./{folder}/params.yaml", **{key: "nope"})
     assert f"there is no {key} named 'nope'" in study.run("dvc", "repro", ok=False, folder=folder)
 
