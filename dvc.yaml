@@ -99,11 +99,11 @@ stages:
           push: false
 
   fit:
-    desc: Align and rank for every mask and fit seed. Finished fits are reused.
+    desc: Align and rank for every mask, fit seed and method. Finished fits are reused.
     cmd: python -m stages fit "${source}" "${profile}" --attempt ${attempt}
-    deps: [data/code/fit.json, data/selection, data/embeddings]
+    deps: [data/code/fit.json, data/code/methods.json, data/selection, data/embeddings]
     params:
-      - conf/profile/${profile}.yaml: [purpose, aligner, fit_seeds]
+      - conf/profile/${profile}.yaml: [purpose, fit_seeds]
     outs:
       - data/fits
       - data/records
@@ -116,12 +116,15 @@ stages:
     deps:
       - data/code/plan.json
       - data/code/analyse.json
+      - data/code/fit.json
+      - data/code/methods.json
       - data/code/embeddings.json
       - data/embeddings
       - data/fits
       - registration
       - conf/source/${source}.yaml
-      - conf/profile/${profile}.yaml
+    params:
+      - conf/profile/${profile}.yaml:
     outs: [data/plan.json]
 
   analyse:

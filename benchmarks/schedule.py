@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.inputs import PUBLISHED_SIZES, synthetic_rows
 from benchmarks.timing import hardware, print_table, timed
+from controlarm.fits.method import load_method
 from controlarm.fits.task import Task
 from controlarm.jobs.job import Job
 from controlarm.jobs.runner import run_jobs
@@ -21,13 +22,16 @@ from controlarm.retrieval.metrics import foscttm
 
 ARM_ROWS = (19_561, *[16_224] * 4, *[9_963] * 4)  # O; C and three Rv; D and three Rp
 STUDY_SEEDS = 20
+ARRAYS = {role: Path(role) for role in ("train_x", "train_y", "validation_x", "validation_y")}
 
 
 def make_job(seed: int, arm: int) -> Job:
     world = PUBLISHED_SIZES
     y_rows = np.sort(stream(arm, "benchmark arm").choice(world.texts, ARM_ROWS[arm], replace=False))
     name, queries = f"seed {seed}, arm {arm}", np.arange(world.validation)
-    task = Task(name, {}, seed, np.arange(world.images), y_rows, queries, queries[:37_169])
+    task = Task(
+        load_method("paper", {}, Path.cwd()), seed, ARRAYS, np.arange(world.images), y_rows, queries, queries[:37_169]
+    )
     return Job(name, sha256_json(name), f"seed {seed}", task)
 
 
@@ -37,7 +41,7 @@ def make_job(seed: int, arm: int) -> Job:
 def main(seeds: int, arms: tuple[int, ...]) -> None:
     jobs = [make_job(seed, arm) for seed in range(100, 100 + seeds) for arm in arms or range(len(ARM_ROWS))]
     with tempfile.TemporaryDirectory() as folder:
-        arrays = {role: Path(folder, f"{role}.npy") for role in ("train_x", "train_y", "validation_x", "validation_y")}
+        arrays = {role: Path(folder, f"{role}.npy") for role in ARRAYS}
         for role, path in arrays.items():
             np.save(path, synthetic_rows(role))
         seconds, outcomes = timed(lambda: run_jobs("controlarm.fits.job:run_fit", jobs, arrays, Path(folder, "fits")))

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from controlarm.provenance.atomic import write_bytes
-from controlarm.studies.overlap.outputs import analysis_files
+from controlarm.registry.results import write_results
+from controlarm.studies.overlap.analysis import analyse
+from controlarm.studies.overlap.outputs import analysis_files, summary
 from controlarm.studies.overlap.results import load_results
 
 
 @click.command()
 def main() -> None:
-    for path, content in analysis_files(load_results(Path("data"))).items():
-        write_bytes(Path(path), content)
+    analysis = analyse(load_results(Path("data")))
+    write_results(analysis_files(analysis), summary(analysis))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from controlarm.fits.choice import methods_in_use
 from controlarm.provenance.code import code_files
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.site import project_root
@@ -16,5 +17,6 @@ def main(package: str) -> None:
     """Write data/code/STAGE.json for each stage of PACKAGE, such as studies.rewrites.stages."""
     root = project_root()
     check_named_files(root)
+    write_json(Path("data/code/methods.json"), methods_in_use(Path(), root))
     for stage in root.joinpath(*package.split(".")).glob("[!_]*.py"):
         write_json(Path("data/code", f"{stage.stem}.json"), code_files(root, f"{package}.{stage.stem}"))

@@ -1,15 +1,14 @@
-"""Align and rank for every mask and fit seed."""
+"""Align and rank for every mask, fit seed and method."""
 
 from pathlib import Path
 
 import click
 
-from controlarm.registry.attempts import record_run
 from controlarm.sources.settings import load_source
 from controlarm.studies.overlap.fits import run_schedule
-from controlarm.studies.overlap.plan import registration_of
 from controlarm.studies.overlap.profile import load_profile
 from controlarm.studies.overlap.schedule import load_schedule
+from controlarm.studies.overlap.study import label_run
 
 
 @click.command()
@@ -17,7 +16,6 @@ from controlarm.studies.overlap.schedule import load_schedule
 @click.argument("profile")
 @click.option("--attempt", type=int, required=True)
 def main(source: str, profile: str, attempt: int) -> None:
-    schedule = load_schedule(Path("data"), load_profile(profile))
-    registration_of(schedule, Path())
-    outcomes, failures = run_schedule(schedule, Path("data"), load_source(source), profile, attempt)
-    record_run(Path(), outcomes, failures, attempt)
+    schedule, settings = load_schedule(Path(), load_profile(profile)), load_source(source)
+    label_run(schedule, settings)  # confirmatory fits start only under their lock
+    run_schedule(schedule, settings, profile, attempt)

@@ -41,7 +41,7 @@ stages:
   fit:
     desc: Align every crossing with every fit seed, and refit under the category shifts. Finished fits are reused.
     cmd: python ../../stages families.fit --attempt ${attempt}
-    deps: [data/code/fit.json, data/selection, data/categories.json, data/embeddings, conf/profile, conf/panel.yaml]
+    deps: [data/code/fit.json, data/code/methods.json, data/selection, data/categories.json, data/embeddings, conf/profile, conf/panel.yaml]
     params: [source, profile]
     outs:
       - data/fits
@@ -54,6 +54,7 @@ stages:
     cmd: python ../../stages families.analyse
     deps:
       - data/code/analyse.json
+      - data/code/methods.json
       - data/selection
       - data/categories.json
       - data/embeddings

@@ -95,7 +95,7 @@ stages:
   fit:
     desc: Align every encoder to the reference, once for each fit seed. Finished fits are reused.
     cmd: python ../../stages pretraining.fit "${source}" "${corpus}" "${profile}" --attempt ${attempt}
-    deps: [data/code/fit.json, data/plan.json, data/selection, data/reference, data/texts]
+    deps: [data/code/fit.json, data/code/methods.json, data/plan.json, data/selection, data/reference, data/texts]
     outs:
       - data/fits
       - metrics/schedule.json:  # an uncached output also stops DVC from restoring a failed run

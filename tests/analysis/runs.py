@@ -40,7 +40,7 @@ def finished_run(
             counts = np.broadcast_to(higher(mask.arm.name, seed, mask.selection_seed), gallery).astype(np.int32)
             counts = counts[selection.ranked]
             ranks = {"higher": counts, "tied": 0 * counts, "clean_higher": counts // 2, "clean_tied": 0 * counts}
-            details = {"cka": 0.5, "aligner": {"x_batch_size": 50, "y_batch_size": 40}}
+            details = {"cka": 0.5, "notes": {"x_batch_size": 50, "y_batch_size": 40}}
             outcome = None, details, ranks | {"query": selection.ranked}
             if (mask.arm.name, seed) in failed:
                 outcome = "MemoryError: <out> of memory", {}, {}
@@ -49,13 +49,13 @@ def finished_run(
     standing = plan.get("standing", "confirmatory")
     settings = {
         "purpose": standing,
-        "aligner": {"clusters": 30, "restarts": 30, "batch_size": 10_000, "iterations": 100},
         "caps": caps.model_dump(),
         "fit_seeds": list(range(seeds)),
         "selection_seeds": list(range(masks)),
         "margin": 0.02,
     }
     defaults = {"source": "demo", "profile": standing, "synthetic": True, "evidence": "synthetic", "standing": standing}
+    defaults |= {"methods": {"paper": {"clusters": 30}}, "exploratory_methods": []}
     return Results(
         defaults | {"exploratory_contrasts": [], "registration": None, "settings": settings} | plan, selection, fits, []
     )

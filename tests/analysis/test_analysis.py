@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from controlarm.provenance.summary import summary_bytes
 from controlarm.retrieval.metrics import recall_at
+from controlarm.studies.overlap import outputs
 from controlarm.studies.overlap.analysis import analyse
 from controlarm.studies.overlap.outputs import analysis_files
 from controlarm.studies.overlap.scores import recall_curve
@@ -24,7 +26,7 @@ def contrasts_of(results):
 
 
 def summary_of(results):
-    return json.loads(analysis_files(results)["metrics/summary.json"])
+    return json.loads(summary_bytes(outputs.summary(analyse(results))))
 
 
 def test_each_contrasts_sign_by_hand():
@@ -144,7 +146,7 @@ def test_the_rank_distribution_is_recall_at_every_k():
 
 
 def test_a_pilot_stores_scores_and_no_effect():
-    files = analysis_files(finished_run(by_arm(C=20), seeds=3, masks=1, cap=30, standing="pilot"))
+    files = analysis_files(analyse(pilot := finished_run(by_arm(C=20), seeds=3, masks=1, cap=30, standing="pilot")))
     assert not any(b"delta" in content for content in files.values())
     rows = list(csv.DictReader(files["metrics/tables/arms.csv"].decode().splitlines()))
     assert {(row["arm"], row["evidence"]) for row in rows} >= {("O (diagnostic-only)", "synthetic"), ("C", "synthetic")}
@@ -157,7 +159,7 @@ def test_a_pilot_stores_scores_and_no_effect():
 
 
 def test_an_amended_contrast_is_exploratory_in_every_file_that_names_it():
-    files = analysis_files(finished_run(by_arm(), seeds=3, exploratory_contrasts=["delta_pairing"]))
+    files = analysis_files(analyse(finished_run(by_arm(), seeds=3, exploratory_contrasts=["delta_pairing"])))
     lines = [line for path in files if "tables" in path for line in files[path].decode().splitlines()]
     assert {"exploratory" in line for line in lines if "pairing" in line} == {True}
     assert {"exploratory" in line for line in lines if "delta_validation" in line} == {False}

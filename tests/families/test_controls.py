@@ -4,15 +4,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from controlarm.families import negatives as negatives_module
 
 from controlarm.errors import UserError
+from controlarm.families import negatives as negatives_module
 from controlarm.fits.job import run_fit
-from controlarm.fits.pairings import PairingFit
-from controlarm.fits.task import Task
+from controlarm.fits.stored import StoredFit
 from controlarm.jobs.job import Context
 from controlarm.masks.cleaned import CLEANED, write_cleaned
 from controlarm.masks.select import Caps
+from controlarm.provenance.hashes import sha256_file
 from controlarm.semantics import negative_vectors as negatives_module
 from controlarm.semantics.categories import gather_categories
 from controlarm.semantics.controls import _bounds, measure_controls, measure_shifts
@@ -22,6 +22,7 @@ from controlarm.sources.identity import read_identity
 from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World
+from tests.tasks import paper_task
 
 ALIGNER = {"clusters": 10, "restarts": 5, "batch_size": 1000, "iterations": 10}
 
@@ -35,12 +36,14 @@ def fitted_world(data, shared_detail):
         write_embeddings(source, role, categories.sizes[SPLIT_OF_ROLE[role]], data / role)
     paths = {role: data / role / "rows.npy" for role in ROLES}
     arrays, clean = {role: np.load(path) for role, path in paths.items()}, selection.queries["clean"]
-    fits = [PairingFit(f"seed-{seed}", paths, ALIGNER, seed, None, data / str(seed)) for seed in range(2)]
-    for fit in fits:
-        task = Task("", ALIGNER, fit.seed, selection.rows["train_x"], selection.rows[CLEANED], clean, clean)
-        fit.folder.mkdir()
+    fits = []
+    for seed in range(2):
+        task = paper_task(selection.rows["train_x"], selection.rows[CLEANED], seed, clean, clean, **ALIGNER)
+        (folder := data / str(seed)).mkdir()
         for name, content in run_fit(Context(arrays, "cpu"), task).items():
-            (fit.folder / name).write_bytes(content)
+            (folder / name).write_bytes(content)
+        files = {path.name: sha256_file(path) for path in folder.iterdir()}
+        fits.append(StoredFit(folder, f"seed-{seed}", "paper", ALIGNER, seed, paths, {}, None, files))
     return (
         fits,
         selection,

@@ -34,7 +34,8 @@ def test_removing_the_one_shared_component_leaves_chance():
     spaces = [space_of(rows[600:], rows[:600], 1) for rows in (x, y)]
     identity = Alignment(np.eye(12, dtype=np.float32), *(space.mean for space in spaces))
     selection = Selection("", [], {}, {"group": np.arange(600), "clean": np.arange(600)})
-    whole, ablated = (diagnose(*spaces, removed, [identity], selection) for removed in (0, 1))
+    maps = [lambda x, y: (identity.transform(x), identity.normalise_y(y))]
+    whole, ablated = (diagnose(*spaces, removed, maps, selection) for removed in (0, 1))
     assert whole.cka > 0.95
     assert max(whole.ceiling, whole.fitted) < 0.35
     assert (ablated.cka, ablated.ceiling, ablated.fitted) == pytest.approx((0, 0.5, 0.5), abs=0.06)

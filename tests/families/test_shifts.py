@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.fits.pairings import Pairing
 from controlarm.semantics.categories import Categories
 from controlarm.semantics.category_files import SCHEMA
-from controlarm.semantics.shifts import SHIFTS, missing_categories, shifted_pairings
+from controlarm.semantics.shifts import SHIFTS, missing_categories, shifted_tasks
+from tests.tasks import paper_task
 
 
 def categories_of(**items):
@@ -28,7 +28,7 @@ ROWS = np.arange(800, 1600, dtype=np.int32)
 
 @pytest.mark.parametrize("seed", range(4))
 def test_shifts_change_one_thing_and_their_controls_only_the_size(seed):
-    refits = shifted_pairings({"fit": Pairing({}, {"clusters": 10}, seed, ROWS, ROWS)}, CATEGORIES, SHIFTS)
+    refits = shifted_tasks({"fit": paper_task(ROWS, ROWS, seed, clusters=10)}, CATEGORIES, SHIFTS)
     missing = set(missing_categories(CATEGORIES, seed))
     assert len(missing) == 2
     left = [row for row in ROWS if not missing & set(ITEMS[row])]
@@ -48,5 +48,5 @@ def test_shifts_change_one_thing_and_their_controls_only_the_size(seed):
 
 
 def test_a_shift_that_leaves_too_few_rows_is_refused():
-    with pytest.raises(UserError, match="frequencies leaves fit 357 rows for 358 clusters"):
-        shifted_pairings({"fit": Pairing({}, {"clusters": 358}, 0, ROWS, ROWS)}, CATEGORIES, SHIFTS)
+    with pytest.raises(UserError, match=r"frequencies leaves fit too few rows.*358 clusters.*has 357"):
+        shifted_tasks({"fit": paper_task(ROWS, ROWS, clusters=358)}, CATEGORIES, SHIFTS)

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
+from controlarm.fits.seen import visible_fits
 from controlarm.leaks.decisions import add_decisions, pinned_verdicts, read_decisions
 from controlarm.leaks.detectors import NearDuplicates
 from controlarm.leaks.precision import found_table, precision_table
@@ -20,7 +21,6 @@ from controlarm.sources.add import add_source
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World, draw_scenes
-from controlarm.studies.overlap.visible import visible_fits
 from tests.masks.planted import TEXTS, write_planted
 from tests.study import REPOSITORY
 

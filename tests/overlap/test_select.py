@@ -44,10 +44,10 @@ def test_an_empty_stratum_is_stored_as_empty_and_damage_is_noticed(tmp_path):
 
 def test_the_profiles_have_the_protocols_settings():
     pilot, exploratory, full = (load_profile(name, REPOSITORY) for name in ("pilot", "exploratory", "confirmatory"))
-    assert list(pilot.aligner.model_dump().values()) == [10, 3, 512, 10, "fast"]
+    assert list(pilot.aligner.values()) == [10, 3, 512, 10, "fast"]
     assert (pilot.caps.train, pilot.caps.queries, pilot.caps.subset_seed) == (4096, 2048, 20261010)
     assert (pilot.fit_seeds, pilot.selection_seeds) == ([0, 1, 2], [0])
-    assert list(full.aligner.model_dump().values()) == [30, 30, 10_000, 100, "fast"]
+    assert list(full.aligner.values()) == [30, 30, 10_000, 100, "fast"]
     assert (full.caps.train, full.caps.queries, full.margin) == (None, None, 0.02)
     assert (full.fit_seeds, full.selection_seeds) == (list(range(100, 120)), [1000, 1001, 1002])
     assert not set(exploratory.fit_seeds) & set(full.fit_seeds)

@@ -1,6 +1,5 @@
 """The whole study on a small world, through DVC."""
 
-import json
 import shutil
 
 import polars as pl
@@ -60,10 +59,10 @@ def test_verify_finds_one_changed_number(finished, tmp_path):
 def test_a_failed_fit_is_reported_and_leaves_the_variance_unseparated(finished, tmp_path):
     data = shutil.copytree(finished.root / FOLDER / "data", tmp_path / "data")
     index = finished.json(f"{FOLDER}/data/fits/index.json")
-    index["pairings"][3] |= {"error": "<out of memory>", "files": {}}
+    index["fits"][3] |= {"error": "<out of memory>", "files": {}}
     write_json(data / "fits/index.json", index)
     analysis = analyse(data)
-    summary = json.loads(analysis_files(analysis)["metrics/summary.json"])
+    summary = analysis_files(analysis)[1]
     assert (summary["status"], summary["fits_failed"]) == ("failed", 1) and "variance_share" not in summary
     assert "&lt;out of memory&gt;" in pretraining_report(analysis, data)
 

@@ -3,12 +3,10 @@
 import ast
 from types import SimpleNamespace
 
-import numpy as np
-
-from controlarm.fits.run import outcome_id
 from controlarm.provenance.streams import stream
 from controlarm.studies.families.seen import _outcome
 from tests.study import REPOSITORY
+from tests.tasks import paper_task
 
 STREAMS = (
     "batches, bootstrap, centre matching, collate, corpora, error sample, fit/centre matching, fit/clusters, "
@@ -32,8 +30,8 @@ def test_random_streams_keep_their_names_and_draws():
 
 def test_a_fit_keeps_its_outcome_id():
     settings = {"clusters": 30, "restarts": 30, "batch_size": 10000, "iterations": 100, "solvers": "fast"}
-    found = outcome_id(list("abcd"), settings, np.arange(5, dtype=np.int32), np.arange(7, dtype=np.int32), 100)
-    assert found == "f3ee4d412141882600a288526f6e8ddb4c15d5437f0bfb13844ec16951c38ae0"
+    found = paper_task(range(50), range(70), 100, **settings).outcome_id("abcd")
+    assert found == "c2215a22b51c812639d9da69f56c289dc07dc035fcd56a85afea14c0dfdc2dc7"
 
 
 def test_a_family_keeps_its_outcome_id():

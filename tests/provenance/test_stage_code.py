@@ -7,6 +7,7 @@ import yaml
 
 from controlarm.provenance.code import code_files
 from tests.study import REPOSITORY
+from tests.tasks import paper
 
 PIPELINES = [REPOSITORY / "dvc.yaml", *sorted(REPOSITORY.glob("studies/*/dvc.yaml"))]
 
@@ -27,12 +28,10 @@ def test_every_stage_depends_on_the_list_of_the_module_that_it_runs(path):
         assert f"data/code/{module}.json" in stage["deps"]
 
 
-def test_fits_depend_on_the_whole_aligner_and_on_no_analysis_or_plot():
-    aligner = {path.relative_to(REPOSITORY).as_posix() for path in REPOSITORY.glob("src/controlarm/align/*.py")}
-    assert (
-        aligner <= code_files(REPOSITORY, "controlarm.fits.job").keys() <= code_files(REPOSITORY, "stages.fit").keys()
-    )
-    assert not packages_of("stages.fit") & {"analysis", "report"}
-    assert not packages_of("controlarm.fits.job") & {"stats", "registry", "sources"}
+def test_fits_depend_on_their_own_method_and_on_no_other_nor_any_analysis_or_plot():
+    assert {"src/controlarm/align/aligner.py", "src/controlarm/align/polar.py"} <= paper().code.keys()
+    assert not packages_of("controlarm.fits.job") & {"align", "stats", "registry", "sources", "studies"}
+    assert not packages_of("stages.fit") & {"align", "report"}
+    assert "src/controlarm/studies/overlap/outputs.py" not in code_files(REPOSITORY, "stages.fit")
     assert not packages_of("stages.analyse") & {"report", "align"}
-    assert not packages_of("stages.masks") & {"align", "embeddings", "overlap"}
+    assert not packages_of("stages.masks") & {"align", "embeddings", "studies"}

@@ -7,8 +7,8 @@ from controlarm.rewrites.metrics.score import score_pairs
 from controlarm.studies.rewrites.corpus.prepare import prepare
 from controlarm.studies.rewrites.corpus.read import NAMES
 from controlarm.studies.rewrites.corpus.source import HeldOut
+from controlarm.studies.rewrites.plan import Standing
 from controlarm.studies.rewrites.protocol import load_protocol
-from controlarm.studies.rewrites.registration import Standing
 from controlarm.studies.rewrites.results import Results, ScoredSet
 from controlarm.studies.rewrites.splits.assign import assign_sets
 from controlarm.studies.rewrites.splits.describe import describe_sets

@@ -16,11 +16,11 @@ from controlarm.studies.rewrites.add import add_files
 from controlarm.studies.rewrites.attached import attached_pins
 from controlarm.studies.rewrites.export import SEALED, export
 from controlarm.studies.rewrites.params import load_params
-from controlarm.studies.rewrites.register import current_plan, outcomes_seen
-from controlarm.studies.rewrites.registration import load_standing
+from controlarm.studies.rewrites.plan import load_standing
 from controlarm.studies.rewrites.report import _with_evidence
 from controlarm.studies.rewrites.review.answers import SCALES
 from controlarm.studies.rewrites.splits.split import load_split
+from controlarm.studies.rewrites.study import current_plan, outcomes_seen
 from controlarm.tables.stored import write_stored_table
 from tests.rewrites.pairs import pairs_of
 from tests.study import Study, new_study

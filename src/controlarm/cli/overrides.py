@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from controlarm.errors import UserError
+from controlarm.fits.method import load_methods
 from controlarm.registry.dvc_private import set_parameter
 from controlarm.settings import named_file
 from controlarm.sources.settings import load_source
@@ -24,7 +25,7 @@ def checked_overrides(root: Path, overrides: list[str]) -> list[str]:
         params = load_params()
         profile = named_file(Path("conf/profile"), params.profile).as_posix()
         resolved += [_apply(profile, each) for each in overrides if _is_of_profile(each)]
-        load_profile(params.profile)
+        load_methods(load_profile(params.profile), root)
         load_source(params.source)
     return resolved
 

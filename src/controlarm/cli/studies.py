@@ -19,18 +19,15 @@ def current_study() -> tuple[str, Path]:
     if parts[:1] != ("studies",) or not parts[1:]:
         return "overlap", root
     name, folder = parts[1], root / "studies" / parts[1]
-    if not (Path(__file__).parents[1] / "studies" / name / "register.py").is_file():
+    if not (Path(__file__).parents[1] / "studies" / name / "study.py").is_file():
         raise UserError(f"{folder} is not one of controlarm's studies; change to one, or to {root} for the main study")
     return name, folder
 
 
 def plan_and_outcomes() -> "tuple[Path, Plan, list[Seen]]":
-    """The registration folder, the plan as it stands, and the outcomes that are already visible.
-
-    A study's `register` module gives STAGES_BEFORE_LOCK, current_plan(folder) and outcomes_seen(folder).
-    """
+    """The registration folder, the plan as it stands, and the outcomes that are already visible."""
     name, folder = current_study()
-    study = importlib.import_module(f"controlarm.studies.{name}.register")
-    if start_dvc(folder, "repro", *study.STAGES_BEFORE_LOCK).wait():
+    study = importlib.import_module(f"controlarm.studies.{name}.study").STUDY
+    if start_dvc(folder, "repro", *study.stages_before_lock).wait():
         raise UserError("the data that the plan freezes could not be built; mend the fault above and try again")
-    return folder / "registration", study.current_plan(folder), study.outcomes_seen(folder)
+    return folder / "registration", study.plan(folder), study.seen(folder)

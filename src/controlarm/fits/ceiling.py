@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from controlarm.align import Alignment, polar_factor, prepare
+from controlarm.align import polar_factor, prepare
 from controlarm.align.sides import normalise
 from controlarm.arrays.products import full_precision, inner_products
 from controlarm.arrays.rows import Doubles, Floats, Indices, Rows
@@ -36,7 +36,7 @@ class _Half:
     def scores(self, texts: torch.Tensor, chosen: Indices | slice = slice(None)) -> Doubles:
         """Of the `chosen` queries, under the Procrustes map from the images to these texts."""
         weights = polar_factor(inner_products(texts, self.images))
-        return _scores(inner_products(self.queries[chosen], weights), self.gallery, self.partners[chosen])
+        return partner_scores(inner_products(self.queries[chosen], weights), self.gallery, self.partners[chosen])
 
     def shuffled(self, random: np.random.Generator) -> float:
         """Rows that were centred and then scaled to unit length have a small mean again. The product of the two sides'
@@ -60,12 +60,8 @@ def shuffled_floor(x: Floats, y: Floats, selection: Selection, random: np.random
         return np.concatenate([in_threads(half.shuffled, random.spawn(SHUFFLES)) for half in _halves(x, y, selection)])
 
 
-def map_scores(alignment: Alignment, x: Floats, y: Floats, partners: Rows) -> Doubles:
-    """The FOSCTTM of each row of x, whose partner is a row of y."""
-    return _scores(alignment.transform(x), alignment.normalise_y(y), partners)
-
-
-def _scores(queries: torch.Tensor, gallery: torch.Tensor, partners: Rows) -> Doubles:
+def partner_scores(queries: torch.Tensor, gallery: torch.Tensor, partners: Rows) -> Doubles:
+    """The FOSCTTM of each query, whose partner is a row of the gallery."""
     ranks = rank_partners(queries, gallery, partners)
     return foscttm(ranks.higher, ranks.tied, len(gallery))
 

@@ -1,81 +1,114 @@
-"""Run fits, or find them in this site's store."""
+"""Run fits, or find them in this site's store, and fill a folder that fits/stored.py reads."""
 
+import functools
 import re
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from controlarm.fits.stored import FORMAT_VERSION, selection_sha256
 from controlarm.fits.task import Task
 from controlarm.jobs.job import Job, Outcome
 from controlarm.jobs.runner import run_jobs
-from controlarm.jobs.store import read_stored
-from controlarm.masks.selection import RowNumbers
 from controlarm.provenance.code import code_hash
-from controlarm.provenance.hashes import sha256_array, sha256_json
+from controlarm.provenance.formats import write_json
+from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.manifest import environment, git_state
 from controlarm.provenance.site import project_root, site_folder
+from controlarm.registry.attempts import failed_attempt
+from controlarm.registry.carried import carried_fits
 
 FIT_FUNCTION = "controlarm.fits.job:run_fit"
 FIT_MODULE = FIT_FUNCTION.partition(":")[0]
-FIT_FILES = ("map.npz", "rows.npz", "ranks.npz", "fit.json")
+NOT_COPIED = "seconds.json"  # no stage may depend on a clock
+
+
+@dataclass(frozen=True)
+class Ran:
+    """The `entries` of the index by name, the `outcomes` behind them, and the `failures` with their logs."""
+
+    entries: dict[str, dict[str, Any]]
+    outcomes: dict[str, Outcome]
+    failures: list[dict[str, Any]]
 
 
 def fit_store(root: Path) -> Path:
     return site_folder(root) / "fits"
 
 
-def outcome_id(
-    arrays: Sequence[str], aligner: Mapping[str, Any], x_rows: RowNumbers, y_rows: RowNumbers, seed: int
-) -> str:
-    """What makes two fits the same result, whatever study, code, solvers or device ran them.
+def keys_of(tasks: Mapping[str, Task], study: Path = Path()) -> dict[str, str]:
+    code = code_hash(project_root(study), FIT_MODULE)
+    digest = functools.cache(lambda path: sha256_file(study / path))
+    return {name: task.key([*map(digest, task.arrays.values())], code) for name, task in tasks.items()}
 
-    `arrays` are the hashes of the four sets of embeddings, in the order of the roles.
+
+def run_fits(
+    tasks: Mapping[str, Task],
+    folder: Path,
+    tags: Mapping[str, Any],
+    attempt: int = 0,
+    check: Callable[[dict[str, Outcome]], list[dict[str, Any]]] = lambda _: [],
+) -> Ran:
+    """Fill `folder`. Names are paths within it. Equal tasks, as of arms that removed nothing, run once.
+
+    `tags` stay with the stored fits: at least `study`, `source` and `profile`. `check` makes a pilot's checks.
     """
-    batch_size = min(aligner["batch_size"], max(len(x_rows), len(y_rows)))
-    settings = [aligner["clusters"], aligner["restarts"], batch_size, aligner["iterations"]]
-    return sha256_json([list(arrays), settings, sha256_array(x_rows), sha256_array(y_rows), seed])
+    keys = keys_of(tasks)
+    outcomes = carried_fits(folder, tasks.keys()) or _run(tasks, keys, tags)
+    entries = {
+        name: _entry(name, task, keys[name], outcomes[name], folder)
+        for name, task in tasks.items()
+        if not task.self_check
+    }
+    checks, failed = check(outcomes), [name for name in entries if outcomes[name].error]
+    failures = [{"name": name, "error": outcomes[name].error, "log": outcomes[name].log} for name in failed]
+    failures += [{"name": each["name"], "error": each["detail"], "log": ""} for each in checks if not each["passed"]]
+    header = {"format_version": FORMAT_VERSION, **failed_attempt(failures, attempt), "source": tags["source"]}
+    index = {"selection_sha256": selection_sha256(folder), "checks": checks, "fits": [*entries.values()]}
+    write_json(folder / "index.json", header | index)
+    return Ran(entries, outcomes, failures)
 
 
-def run_tasks(
-    tasks: Mapping[str, Task], arrays: Mapping[str, Path], hashes: Mapping[str, str], tags: Mapping[str, Any]
-) -> dict[str, Outcome]:
-    """The outcome of each task, by name. Tasks with the same inputs, as arms that removed nothing have, run once.
-
-    `hashes` key the stored fits, so the caller must have held each against its file in `arrays`.
-    """
+def _run(tasks: Mapping[str, Task], keys: Mapping[str, str], tags: Mapping[str, Any]) -> dict[str, Outcome]:
     root = project_root()
-    code = code_hash(root, FIT_MODULE)
-    keys = {}
     jobs: dict[str, Job] = {}
-    for name, task in tasks.items():
-        used = [hashes[array] for array in (task.x, task.y, task.validation_x, task.validation_y)]
-        rows: Sequence[Any] = task.x_rows, task.y_rows, task.queries, task.clean_gallery
-        key = sha256_json(
-            [code, used, [*map(sha256_array, rows)], task.outcome, task.aligner, task.seed, task.self_check]
-        )
-        keys[name] = key
-        jobs.setdefault(key, Job(name, key, f"seed {task.seed}", task))
-    tags = {**tags, "code_sha256": code, "git": git_state(root), "environment": environment()}
-    outcomes = run_jobs(FIT_FUNCTION, list(jobs.values()), arrays, fit_store(root), tags=tags)
+    # A worker keeps what it made of its latest x, so the fits that share one run in a row.
+    for name, task in sorted(tasks.items(), key=lambda item: _bank(item[1])):
+        jobs.setdefault(keys[name], Job(name, keys[name], f"seed {task.seed}", task))
+    arrays = {path.as_posix(): path for task in tasks.values() for path in task.arrays.values()}
+    own_code = {
+        path: root / path for task in tasks.values() for path in task.method.code if not path.startswith("src/")
+    }
+    tags = {**tags, "code_sha256": code_hash(root, FIT_MODULE), "git": git_state(root), "environment": environment()}
+    outcomes = run_jobs(FIT_FUNCTION, [*jobs.values()], arrays, fit_store(root), tags=tags, code=own_code)
     by_key = dict(zip(jobs, outcomes, strict=True))
     return {name: _without_folders(by_key[key]) for name, key in keys.items()}
 
 
-def copy_fit(outcome: Outcome, folder: Path) -> dict[str, str]:
-    """Copy a fit out of the store, and return the SHA-256 of each file. A failed fit has none."""
-    if not outcome.folder:
-        return {}
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in FIT_FILES:
-        shutil.copyfile(outcome.folder / name, folder / name)
-    hashes = read_stored(outcome.folder).files
-    return {name: hashes[name] for name in FIT_FILES}
+def _bank(task: Task) -> tuple[int, Path, bytes]:
+    return task.seed, task.arrays["train_x"], task.x_rows.tobytes()
 
 
-def failures_of(outcomes: Mapping[str, Outcome]) -> list[dict[str, Any]]:
-    return [{"name": name, "error": each.error, "log": each.log} for name, each in outcomes.items() if each.error]
+def _entry(name: str, task: Task, key: str, outcome: Outcome, folder: Path) -> dict[str, Any]:
+    files = {}
+    for file in sorted(outcome.folder.glob("[!.]*.*")) if outcome.folder else ():
+        if file.name != NOT_COPIED:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+            files[file.name] = sha256_file(Path(shutil.copyfile(file, folder / name / file.name)))
+    return {
+        "name": name,
+        "method": task.method.name,
+        "settings": task.method.settings,
+        "fit_seed": task.seed,
+        "arrays": {role: path.as_posix() for role, path in task.arrays.items()},
+        "labels": dict(task.labels),
+        "key": key,
+        "platform": outcome.platform,
+        "error": outcome.error,
+        "files": files,
+    }
 
 
 def _without_folders(outcome: Outcome) -> Outcome:

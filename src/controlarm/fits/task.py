@@ -1,29 +1,50 @@
 """All that one fit is told."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from controlarm.errors import UserError
+from controlarm.fits.method import Method, Traits
+from controlarm.provenance.hashes import sha256_array, sha256_json
+
 
 @dataclass(frozen=True)
 class Task:
-    """Row numbers are ascending. `x`, `y` and the two validation fields name arrays of the run.
+    """`arrays` are .npy files by role: train_x, train_y, validation_x and validation_y. Row numbers are ascending.
 
-    `outcome` identifies the result whatever code or device computes it; the lock asks whether it was seen.
-    A `self_check` shares no work with other fits, and also ranks permuted targets.
+    `labels` describe the fit in the index. A `self_check` shares no work with other fits, and also ranks permuted
+    targets.
     """
 
-    outcome: str
-    aligner: dict[str, Any]
+    method: Method
     seed: int
+    arrays: Mapping[Any, Path]
     x_rows: NDArray[np.int32]
     y_rows: NDArray[np.int32]
     queries: NDArray[np.int32]
     clean_gallery: NDArray[np.int32]
+    labels: Mapping[str, Any] = field(default_factory=dict)
     self_check: bool = False
-    x: str = "train_x"
-    y: str = "train_y"
-    validation_x: str = "validation_x"
-    validation_y: str = "validation_y"
+
+    def traits(self, name: str = "a fit") -> Traits:
+        """This refuses a fit that cannot succeed, so ask before the lock and the first fit: neither can be undone."""
+        try:
+            return self.method.traits(len(self.x_rows), len(self.y_rows))
+        except UserError as error:
+            raise UserError(f"{name}: {error}") from error
+
+    def outcome_id(self, array_hashes: Sequence[str]) -> str:
+        """What makes two fits the same result, whatever study, code or device ran them."""
+        result = self.traits().result or [self.method.name, self.method.settings]
+        return sha256_json([list(array_hashes), result, *map(sha256_array, (self.x_rows, self.y_rows)), self.seed])
+
+    def key(self, array_hashes: Sequence[str], code: str) -> str:
+        """All that the fit's bytes depend on, on one platform."""
+        rows = [*map(sha256_array, (self.x_rows, self.y_rows, self.queries, self.clean_gallery))]
+        method = self.method.name, self.method.code, self.method.settings
+        return sha256_json([code, list(array_hashes), rows, method, self.seed, self.self_check])

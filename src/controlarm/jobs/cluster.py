@@ -32,7 +32,7 @@ SECONDS_FOR_SLOW_WORKERS = 10
 
 @contextmanager
 def cluster_slots(
-    function: str, arrays: Mapping[str, Path], execution: Execution
+    function: str, arrays: Mapping[str, Path], execution: Execution, code: Mapping[str, Path]
 ) -> Iterator[Callable[[], list[Slot]]]:
     """Yield a function that lists the slots of the workers that are there now, once at least one is."""
     try:
@@ -43,7 +43,7 @@ def cluster_slots(
             "(tcp://HOST:PORT), or unset it to run on this machine"
         ) from error
     with client:
-        cluster = _Cluster(client, _zip_code(function), arrays, execution)
+        cluster = _Cluster(client, _zip_code(function, code), arrays, execution)
         while not cluster.slots():
             time.sleep(SECONDS_BETWEEN_LOOKS)
         # Stored jobs are matched to the platforms in sight, so the other workers get a moment to report theirs.
@@ -179,10 +179,12 @@ def _host_by_value() -> bytes:
     return pickled
 
 
-def _zip_code(function: str) -> bytes:
+def _zip_code(function: str, code: Mapping[str, Path]) -> bytes:
     """This very copy of controlarm and the package of `function`, which the workers import before any of their own."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name, path in code.items():
+            archive.write(path, name)
         for name in {"controlarm", function.partition(":")[0].partition(".")[0]}:
             spec = importlib.util.find_spec(name)
             if spec is None:

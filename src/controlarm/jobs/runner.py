@@ -31,27 +31,29 @@ def run_jobs(
     execution: Execution | None = None,
     label: str = "fits",
     tags: Mapping[str, Any] | None = None,
+    code: Mapping[str, Path] | None = None,
 ) -> list[Outcome]:
     """The outcome of each job, in the order given. A job that fails does not stop the others, and is not kept.
 
     `function` is "module:name" of `f(context, arguments) -> {file name: bytes}`, and `arrays` are .npy files.
-    `tags` go into the record of each job that this run stores.
+    `tags` go into the record of each job that this run stores. `code` are further files that the jobs import, by
+    their paths from a folder of `sys.path`; Dask workers receive them.
     """
     execution = execution or Execution.from_environment()
     if not jobs:
         return []
-    with _open_slots(function, arrays, execution) as list_slots:
+    with _open_slots(function, arrays, execution, code or {}) as list_slots:
         return _Run(function, jobs, store, execution, dict(tags or {})).complete(list_slots, label)
 
 
 def _open_slots(
-    function: str, arrays: Mapping[str, Path], execution: Execution
+    function: str, arrays: Mapping[str, Path], execution: Execution, code: Mapping[str, Path]
 ) -> AbstractContextManager[Callable[[], list[Slot]]]:
     if execution.scheduler is None:
         return local_slots(arrays, execution)
     from controlarm.jobs.cluster import cluster_slots  # Dask is an extra
 
-    return cluster_slots(function, arrays, execution)
+    return cluster_slots(function, arrays, execution, code)
 
 
 class _Run:

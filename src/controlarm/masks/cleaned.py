@@ -37,6 +37,12 @@ def training_rows(selection: Selection) -> dict[str, RowNumbers]:
     return {"train_x": selection.rows["train_x"], "train_y": selection.rows[CLEANED]}
 
 
+def cleaned_rows(selection: Selection) -> tuple[RowNumbers, RowNumbers, RowNumbers, RowNumbers]:
+    """The four sets of rows of a fit: of x, of y, its queries and the clean gallery."""
+    rows, queries = selection.rows, selection.queries
+    return rows["train_x"], rows[CLEANED], queries["clean"], queries["clean_gallery"]
+
+
 def cleaning_fields(selection: Selection) -> dict[str, Any]:
     """What a registered plan freezes of the cleaning."""
     return {

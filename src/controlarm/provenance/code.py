@@ -10,16 +10,20 @@ from pathlib import Path
 
 from controlarm.errors import UserError
 from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.site import project_root
 
 ASSETS = "assets"
 JOB_FUNCTION = re.compile(r"(controlarm[.\w]*):\w+")
+# How work is run, recorded and shown decides no number, so it may be mended without an amendment.
+NOT_LOCKED = "controlarm.jobs", "controlarm.progress", "controlarm.registry", "controlarm.report"
 
 
-def code_files(root: Path, *modules: str) -> dict[str, str]:
+def code_files(root: Path, *modules: str, without: tuple[str, ...] = ()) -> dict[str, str]:
     """SHA-256 by relative path of every file of the project at `root` that `modules` import, however indirectly.
 
     Imports inside functions count, and so do job functions named as "module:function". A module also uses the files
-    of the `assets` folder beside it whose names start with its own, as report.py uses assets/report.html.
+    of the `assets` folder beside it whose names start with its own, as report.py uses assets/report.html. The
+    search does not enter the modules and packages of `without`.
     """
     found: set[Path] = set()
     pending = list(modules)
@@ -29,11 +33,16 @@ def code_files(root: Path, *modules: str) -> dict[str, str]:
     while pending:
         module = pending.pop()
         path = _file_of(root, module)
-        if path and path not in found:
+        if path and path not in found and not any(f"{module}.".startswith(f"{each}.") for each in without):
             found.add(path)
             found.update(asset for asset in (path.parent / ASSETS).glob(f"{path.stem}*") if asset.is_file())
-            pending += [module.rpartition(".")[0], *_imports(path, path.read_bytes())]
+            pending += [module.rpartition(".")[0], *_imports(module, path, path.read_bytes())]
     return dict(sorted((path.relative_to(root).as_posix(), sha256_file(path)) for path in found))
+
+
+def locked_code(folder: Path, *modules: str) -> dict[str, str]:
+    """The code that decides a study's numbers, given the modules that compute them."""
+    return code_files(project_root(folder), *modules, without=NOT_LOCKED)
 
 
 def code_hash(root: Path, *modules: str) -> str:
@@ -49,13 +58,19 @@ def _file_of(root: Path, module: str) -> Path | None:
 
 
 @functools.cache  # the stages share most of their files
-def _imports(path: Path, content: bytes) -> tuple[str, ...]:
-    modules = []
-    for node in ast.walk(ast.parse(content, str(path))):
+def _imports(module: str, path: Path, content: bytes) -> tuple[str, ...]:
+    try:
+        tree = ast.parse(content, str(path))
+    except SyntaxError as error:
+        raise UserError(f"{path} is not valid Python (line {error.lineno}: {error.msg}); mend it") from error
+    modules, package = [], module.split(".")[: None if path.stem == "__init__" else -1]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.ImportFrom):
+            above = package[: len(package) + 1 - node.level] if node.level else []
+            base = ".".join(filter(None, [*above, node.module]))
+            modules += [base, *(f"{base}.{alias.name}" for alias in node.names)]
         elif isinstance(node, ast.Constant) and (job := JOB_FUNCTION.fullmatch(str(node.value))):
             modules.append(job[1])
     return tuple(modules)

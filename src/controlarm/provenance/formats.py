@@ -6,7 +6,7 @@ NumPy is imported on demand, since many stages and commands need only JSON.
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,12 +36,16 @@ def read_json(path: Path) -> Any:
         raise DamagedError(f"{path} is damaged, or is not JSON ({error}); restore it or make it again") from error
 
 
-def read_record(path: Path, version: int) -> dict[str, Any]:
-    """Read a JSON object whose `format_version` must be `version`, and return its other fields."""
+def read_record(
+    path: Path, version: int, migrations: Mapping[int, Callable[[dict[str, Any]], dict[str, Any]]] | None = None
+) -> dict[str, Any]:
+    """The other fields of a JSON object whose `format_version` is `version`, or one that `migrations` brings to it."""
     record = read_json(path)
     found = record.pop("format_version", None) if isinstance(record, dict) else None
     if found is None:
         raise DamagedError(f"{path} has no format_version, so controlarm did not write it; restore it or make it again")
+    if migrations and found in migrations:
+        return migrations[found](record)
     if found != version:
         raise UserError(f"{path} has format version {found} and this controlarm reads {version}; upgrade controlarm")
     return dict(record)

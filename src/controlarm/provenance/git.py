@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 from controlarm.errors import UserError
@@ -32,6 +34,18 @@ def author(root: Path) -> dict[str, str]:
 
 def read_committed(folder: Path, commit: str, path: str) -> bytes | None:
     return ask_git(folder, "show", f"{commit}:./{path}")
+
+
+def versions(folder: Path, pattern: str) -> Iterator[tuple[str, str, str]]:
+    """The commit, its date and the path from `folder` of each version that any branch or experiment has had of the
+    files that match. The oldest come first."""
+    log = "log", "--all", "--reverse", "--full-history", "-m", "--no-renames", "--diff-filter=AM", "--relative"
+    listing = git(folder, *log, "--name-only", "-z", "--format=%x01%h %ct", "--", pattern)
+    for entry in listing.split("\x01")[1:]:
+        header, *paths = entry.split("\0")
+        commit, seconds = header.split()
+        date = datetime.fromtimestamp(int(seconds), UTC).isoformat()
+        yield from ((commit, date, path.strip("\n")) for path in paths if path.strip())
 
 
 def _run(

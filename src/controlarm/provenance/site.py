@@ -31,6 +31,12 @@ def site_folder(root: Path) -> Path:
     return root / SITE_FOLDER
 
 
+def lasting_folder(folder: Path) -> Path:
+    """The study's own folder, also where DVC runs an experiment in a copy of it."""
+    root = project_root(folder)
+    return site_folder(root).parent / folder.resolve().relative_to(root)
+
+
 def keep_out_of_git(path: Path, root: Path) -> None:
     """Ignore a user's file or folder that lies in the study, which a commit or an experiment would else take along."""
     path, root = path.resolve(), root.resolve()

@@ -3,19 +3,17 @@
 import json
 from pathlib import Path
 
-from controlarm.provenance.git import git, read_committed
+from controlarm.provenance.git import read_committed, versions
 from controlarm.registry.plan import Seen
 from controlarm.registry.revisions import SCHEDULE, read_workspace
 
 
 def with_recorded_runs(study: Path, seen: list[Seen]) -> list[Seen]:
     """`seen`, and each further run in any commit or in the workspace. DVC deletes the workspace's record at a rerun."""
-    runs = {}
-    for line in git(
-        study, "log", "--all", "--reverse", "--full-history", "--format=%h %cI", "--", SCHEDULE
-    ).splitlines():
-        commit, date = line.split()
-        runs[f"the run in commit {commit}, from {date}"] = read_committed(study, commit, SCHEDULE)
+    runs = {
+        f"the run in commit {commit}, from {date}": read_committed(study, commit, path)
+        for commit, date, path in versions(study, SCHEDULE)
+    }
     runs[f"the run in {SCHEDULE}"] = read_workspace(study)(SCHEDULE)
     seen = list(seen)
     for description, record in runs.items():

@@ -35,6 +35,7 @@ class Registration:
         return {
             "locked": self.lock["date"],
             "plan_sha256": sha256_json(self.latest["plan"]),
+            "test": self.latest["plan"].get("test"),
             "margin_reason": margins[-1]["reason"],
             "outcomes_seen": self.lock["outcomes_seen"],
             "amendments": [

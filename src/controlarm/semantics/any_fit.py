@@ -12,31 +12,35 @@ import polars as pl
 
 from controlarm.embeddings.encoders import load_encoder
 from controlarm.errors import UserError
-from controlarm.fits.pairings import Pairing, PairingFit, load_pairings, run_pairings
+from controlarm.fits.models import method_of
+from controlarm.fits.run import run_fits
+from controlarm.fits.stored import StoredFit, read_index
+from controlarm.fits.task import Task
 from controlarm.masks.cleaned import CLEANED
 from controlarm.masks.derive import Population
 from controlarm.masks.selection import Selection, read_selection
 from controlarm.progress import progress
-from controlarm.provenance.formats import read_json, read_npy, read_npz
+from controlarm.provenance.formats import read_json, read_npy
 from controlarm.provenance.site import project_root
 from controlarm.semantics.categories import Categories, gather_categories
 from controlarm.semantics.controls import measure_controls, measure_shifts
-from controlarm.semantics.negative_vectors import Negatives, embed_negatives, require_same_encoder, simulate_negatives
+from controlarm.semantics.negative_vectors import (
+    Negatives,
+    cached_encoder,
+    embed_negatives,
+    require_same_encoder,
+    simulate_negatives,
+)
 from controlarm.semantics.negatives import hard_negatives
-from controlarm.semantics.shifts import SHIFTS, shifted_pairings
+from controlarm.semantics.shifts import SHIFTS, shifted_tasks
 from controlarm.settings import read_yaml
 from controlarm.sources.annotations import pinned_annotations
 from controlarm.sources.identity import read_identity
 from controlarm.sources.raw import raw_texts
-from controlarm.sources.reduced import ROWS
-from controlarm.sources.roles import ROLES
 from controlarm.sources.settings import Source, load_source
-from controlarm.studies.families.embeddings import cached_encoder
-from controlarm.studies.overlap.results import load_results
 from controlarm.tables.header import shown
 
 DATA = Path("data")
-OWN_ARRAYS = {role: DATA / "embeddings" / role / ROWS for role in ROLES}
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def control_fits(request: Request) -> dict[str, Any]:
     notes = [] if categories.names else ["The source has no categories, so nothing is measured within them."]
 
     negatives: dict[Path, Negatives | None] = {}
-    for gallery in dict.fromkeys(fits[0].arrays["validation_y"] for fits in groups.values()):
+    for gallery in dict.fromkeys(Path(fits[0].arrays["validation_y"]) for fits in groups.values()):
         negatives[gallery] = _negatives(gallery, request, source, identity, selection, categories)
     if None in negatives.values():
         notes.append("Hard negatives are left out where the texts' encoder is unknown; name it with --text-encoder.")
@@ -72,11 +76,12 @@ def control_fits(request: Request) -> dict[str, Any]:
     shifts = SHIFTS if request.shifts else ()
     controls = []
     # The site's store keeps the refits. A folder of this run's own lets two run at once.
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(prefix=".refits-", dir=DATA) as scratch:
         refits = _refit(complete, categories, shifts, selection, source, Path(scratch))
         with progress("groups of fits", len(complete)) as advance:
             for name, fits in complete.items():
-                measures = measure_controls(fits, selection, categories, negatives[fits[0].arrays["validation_y"]])
+                own = negatives[Path(fits[0].arrays["validation_y"])]
+                measures = measure_controls(fits, selection, categories, own)
                 measures += measure_shifts(fits, refits, shifts, selection, categories)
                 controls += [{"fits": name, "seeds": len(fits), **asdict(measure)} for measure in measures]
                 advance(1)
@@ -90,17 +95,11 @@ def control_fits(request: Request) -> dict[str, Any]:
     }
 
 
-def _source_and_groups(patterns: Sequence[str], selection: Selection) -> tuple[Source, dict[str, list[PairingFit]]]:
+def _source_and_groups(patterns: Sequence[str], selection: Selection) -> tuple[Source, dict[str, list[StoredFit]]]:
     """Fits whose names differ only in their last part, the seed, form a group."""
-    if Path.cwd().resolve() == project_root():
-        results = load_results(DATA)
-        source, aligner, patterns = results.plan["source"], results.plan["settings"]["aligner"], patterns or [CLEANED]
-        fits = [
-            PairingFit(fit.name, OWN_ARRAYS, aligner, fit.fit_seed, fit.error, DATA / "fits" / fit.name)
-            for fit in results.fits
-        ]
-    else:
-        source, fits = read_yaml(Path("params.yaml"))["source"], list(load_pairings(DATA / "fits").values())
+    index = read_index(DATA / "fits")
+    source, fits = index.source or read_yaml(Path("params.yaml"))["source"], index.fits.values()
+    patterns = patterns or [CLEANED] * (Path.cwd().resolve() == project_root())
     labels = {mask.name: f"{mask.name} (diagnostic-only)" for mask in selection.masks if mask.arm.diagnostic_only}
     groups, unmatched = defaultdict(list), set(patterns)
     for fit in fits:
@@ -138,17 +137,18 @@ def _negatives(
 
 
 def _refit(
-    groups: Mapping[str, list[PairingFit]],
+    groups: Mapping[str, list[StoredFit]],
     categories: Categories,
     shifts: Sequence[str],
     selection: Selection,
     source: Source,
     folder: Path,
-) -> dict[str, PairingFit]:
-    pairings = {}
+) -> dict[str, StoredFit]:
+    tasks, queries = {}, (selection.queries["clean"], selection.queries["clean_gallery"])
     for fit in (fit for fits in groups.values() for fit in fits):
-        rows = read_npz(fit.folder / "rows.npz")
-        pairings[fit.name] = Pairing(fit.arrays, fit.aligner, fit.seed, rows["train_x"], rows["train_y"])
+        arrays = {role: Path(path) for role, path in fit.arrays.items()}
+        rows = fit.read("rows.npz")
+        tasks[fit.name] = Task(method_of(fit), fit.fit_seed, arrays, rows["train_x"], rows["train_y"], *queries)
     tags = {"study": "semantics", "source": source.name, "profile": "semantic controls", "reveals": []}
-    run_pairings(shifted_pairings(pairings, categories, shifts), selection, folder, tags)
-    return load_pairings(folder)
+    run_fits(shifted_tasks(tasks, categories, shifts), folder, tags)
+    return read_index(folder).fits

@@ -4,18 +4,19 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from controlarm.align import Alignment
 from controlarm.arrays.rows import Doubles
 from controlarm.errors import UserError
-from controlarm.fits.pairings import PairingFit
+from controlarm.fits.models import embedder_of
+from controlarm.fits.stored import StoredFit
 from controlarm.masks.selection import Selection
-from controlarm.provenance.formats import read_npy, read_npz
+from controlarm.provenance.formats import read_npy
 from controlarm.provenance.streams import stream
 from controlarm.retrieval.metrics import foscttm, recall_at
 from controlarm.retrieval.ranks import rank_partners
@@ -69,12 +70,8 @@ class _Scores:
     baselines: Doubles
 
 
-def load_alignment(fit: PairingFit) -> Alignment:
-    return Alignment(**read_npz(fit.folder / "map.npz"))
-
-
 def measure_controls(
-    fits: Sequence[PairingFit], selection: Selection, categories: Categories, negatives: Negatives | None
+    fits: Sequence[StoredFit], selection: Selection, categories: Categories, negatives: Negatives | None
 ) -> list[Measure]:
     """The controls that need no refit. None is measured if a fit failed, since failed fits are never dropped."""
     if any(fit.error for fit in fits):
@@ -91,8 +88,8 @@ def measure_controls(
 
 
 def measure_shifts(
-    fits: Sequence[PairingFit],
-    refits: Mapping[str, PairingFit],
+    fits: Sequence[StoredFit],
+    refits: Mapping[str, StoredFit],
     shifts: Sequence[str],
     selection: Selection,
     categories: Categories,
@@ -105,7 +102,7 @@ def measure_shifts(
             if shift == FREQUENCIES:
                 strata["frequencies changed on both sides"].append(np.ones(len(queries), bool))
             else:
-                missing = categories.has_any("validation", missing_categories(categories, fit.seed))[queries]
+                missing = categories.has_any("validation", missing_categories(categories, fit.fit_seed))[queries]
                 strata[f"{shift.replace('_', ' from ')}: their queries"].append(missing)
                 strata[f"{shift.replace('_', ' from ')}: other queries"].append(~missing)
         for condition, masks in strata.items():
@@ -125,13 +122,14 @@ def measure_shifts(
 
 
 def _score(
-    fit: PairingFit, selection: Selection, categories: Categories, negatives: Negatives | None
+    fit: StoredFit, selection: Selection, categories: Categories, negatives: Negatives | None
 ) -> Iterator[_Scores]:
-    alignment, rows = load_alignment(fit), selection.queries["clean"]
-    images = alignment.transform(read_npy(fit.arrays["validation_x"]))
-    queries, gallery = images[rows], alignment.normalise_y(read_npy(fit.arrays["validation_y"]))
+    embed, rows = embedder_of(fit), selection.queries["clean"]
+    x, y = (read_npy(Path(fit.arrays[role])) for role in ("validation_x", "validation_y"))
+    images, gallery = embed(x, y)
+    queries = images[rows]
     scores = _stored_scores(fit, queries, gallery, rows)
-    permuted = rank_permuted_targets(queries, gallery, rows, stream(fit.seed, "permuted targets"))
+    permuted = rank_permuted_targets(queries, gallery, rows, stream(fit.fit_seed, "permuted targets"))
     chance = foscttm(permuted.higher, permuted.tied, len(gallery))
     yield _Scores((GALLERY, "all queries", FOSCTTM, "permuted targets"), rows, scores, chance)
 
@@ -147,16 +145,16 @@ def _score(
 
     if negatives and len(negatives.rows):
         others = queries[stream(0, "other images").permutation(len(queries))[:OTHER_IMAGES]]
-        texts = alignment.normalise_y(negatives.captions), alignment.normalise_y(negatives.negatives)
+        texts = embed(x[:1], negatives.captions)[1], embed(x[:1], negatives.negatives)[1]
         right, blind = prefer_captions(images[negatives.rows], *texts, others)
         for label in dict.fromkeys(negatives.labels.tolist()):
             kind = negatives.labels == label
             yield _Scores((NEGATIVES, label, ACCURACY, "other images"), negatives.rows[kind], right[kind], blind[kind])
 
 
-def _stored_scores(fit: PairingFit, queries: torch.Tensor, gallery: torch.Tensor, rows: NDArray[np.int32]) -> Doubles:
+def _stored_scores(fit: StoredFit, queries: torch.Tensor, gallery: torch.Tensor, rows: NDArray[np.int32]) -> Doubles:
     """The fit's own FOSCTTM by query, once a few queries have shown that these embeddings are the ones it ranked."""
-    ranks = fit.ranks()
+    ranks = fit.read("ranks.npz")
     scores = foscttm(ranks["higher"], ranks["tied"], len(gallery))[np.searchsorted(ranks["query"], rows)]
     again = rank_partners(queries[:QUERIES_CHECKED], gallery, rows[:QUERIES_CHECKED])
     if np.abs(foscttm(again.higher, again.tied, len(gallery)) - scores[:QUERIES_CHECKED]).mean() > 1e-3:

@@ -20,7 +20,11 @@ from controlarm.provenance.formats import npz_bytes, read_npz
 from controlarm.provenance.streams import stream
 from controlarm.semantics.negative_rules import RULES
 from controlarm.semantics.negatives import MOST_RULE_MADE, HardNegative
+from controlarm.sources.layout import CACHES
+from controlarm.sources.roles import Role
+from controlarm.sources.settings import Source
 
+PUBLISHED_ENCODERS = {"x": "dinov2", "y": "mpnet"}
 ITEMS_CHECKED = 16
 MOST_DRIFT = 0.25  # of the distance between items; bfloat16 against float32 is far less
 
@@ -40,6 +44,12 @@ def embed_negatives(pairs: Sequence[HardNegative], encoder: Encoder) -> Negative
     captions, negatives = np.split(_unit_rows(texts, encoder) if pairs else np.empty((0, 0), np.float32), 2)
     labels = np.array([f"{pair.kind} ({pair.origin})" for pair in pairs], np.str_)
     return Negatives(np.array([pair.row for pair in pairs], np.int64), labels, captions, negatives)
+
+
+def cached_encoder(source: Source, role: Role) -> str | None:
+    """The encoder behind the source's own embeddings, where that is known."""
+    file = source.embeddings.get(role)
+    return source.encoder_of(role) or (PUBLISHED_ENCODERS[role[-1]] if file and file.path == CACHES[role] else None)
 
 
 def require_same_encoder(encoder: Encoder, captions: Sequence[Sequence[str]], gallery: Floats) -> None:

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from controlarm.errors import UserError
-from controlarm.fits.pairings import Pairing
+from controlarm.fits.task import Task
 from controlarm.masks.selection import RowNumbers
 from controlarm.provenance.streams import stream
 from controlarm.semantics.categories import Categories
@@ -15,28 +14,23 @@ from controlarm.semantics.categories import Categories
 SHIFTS = FREQUENCIES, MISSING_IMAGES, MISSING_TEXTS = "frequencies", "missing_images", "missing_texts"
 LEAST_SHARE_KEPT = 1 / 8
 SHARE_MISSING = 1 / 4
+LEAVE_OUT = "`shifts` in the profile, or --no-shifts, leaves it out"
 
 
-def shifted_pairings(
-    pairings: Mapping[str, Pairing], categories: Categories, shifts: Sequence[str]
-) -> dict[str, Pairing]:
+def shifted_tasks(tasks: Mapping[str, Task], categories: Categories, shifts: Sequence[str]) -> dict[str, Task]:
     """Each fit seed draws its own shift, so that an interval over seeds covers the draw too."""
     refits = {}
-    for name, pairing in pairings.items():
-        rows = {"train_x": pairing.x_rows, "train_y": pairing.y_rows}
+    for name, task in tasks.items():
+        rows = {"train_x": task.x_rows, "train_y": task.y_rows}
         for shift in shifts:
-            kept = [_shifted(rows[split], split, categories, shift, pairing.seed) for split in rows]
-            if (fewest := min(map(len, kept))) < pairing.aligner["clusters"]:
-                raise UserError(
-                    f"the shift {shift} leaves {name} {fewest} rows for {pairing.aligner['clusters']} clusters; use "
-                    "fewer clusters, or leave the shift out (`shifts` in the profile, or --no-shifts)"
-                )
+            kept = [_shifted(rows[split], split, categories, shift, task.seed) for split in rows]
             control = [
-                np.sort(stream(pairing.seed, "shift", shift, split, "control").permutation(rows[split])[: len(left)])
+                np.sort(stream(task.seed, "shift", shift, split, "control").permutation(rows[split])[: len(left)])
                 for split, left in zip(rows, kept, strict=True)
             ]
             for refit, (x_rows, y_rows) in zip(refit_names(name, shift), (kept, control), strict=True):
-                refits[refit] = replace(pairing, x_rows=x_rows, y_rows=y_rows)
+                refits[refit] = replace(task, x_rows=x_rows, y_rows=y_rows)
+                refits[refit].traits(f"the shift {shift} leaves {name} too few rows ({LEAVE_OUT})")
     return refits
 
 

@@ -6,6 +6,7 @@ It holds rows.npy, and cache.json with the hash of that file and of the cache be
 from pathlib import Path
 from typing import Any
 
+from controlarm.errors import UserError
 from controlarm.provenance.formats import read_npy, read_record, write_json
 from controlarm.provenance.hashes import sha256_file
 
@@ -28,3 +29,13 @@ def write_ids(item_ids: list[str], folder: Path) -> None:
 
 def width_of(folder: Path) -> int:
     return int(read_npy(folder / ROWS).shape[1])
+
+
+def common_width(folder: Path, side: str) -> int:
+    """Of the side x or y, whose two roles lie in `folder`."""
+    train, validation = (width_of(folder / f"{split}_{side}") for split in ("train", "validation"))
+    if train != validation:
+        raise UserError(
+            f"train_{side} is {train} wide and validation_{side} is {validation}; embed both with one encoder"
+        )
+    return train

@@ -6,12 +6,13 @@ import click
 
 from controlarm.studies.families.analysis import analyse
 from controlarm.studies.families.design import load_design
-from controlarm.studies.families.register import standing_of
-from controlarm.studies.families.results import write_results
+from controlarm.studies.families.results import write_analysis
+from controlarm.studies.families.schedule import schedule_of
+from controlarm.studies.families.study import label_run
 
 
 @click.command()
 def main() -> None:
     design = load_design()
-    standing = standing_of(design, Path())
-    write_results(design, standing, analyse(design, Path("data")), Path())
+    label = label_run(design, schedule_of(design, Path())[0])
+    write_analysis(design, label, analyse(design, Path("data")))

@@ -4,11 +4,23 @@ from pathlib import Path
 
 import click
 
+from controlarm.fits.run import run_fits
+from controlarm.masks.selection import read_selection
+from controlarm.registry.attempts import record_run
 from controlarm.studies.families.design import load_design
-from controlarm.studies.families.fits import run_fits
+from controlarm.studies.families.schedule import schedule_of
+from controlarm.studies.families.seen import NAME, outcomes_of
+from controlarm.studies.families.study import label_run
 
 
 @click.command()
 @click.option("--attempt", type=int, required=True)
 def main(attempt: int) -> None:
-    run_fits(load_design(), Path(), attempt)
+    design, selection = load_design(), read_selection(Path("data/selection"))
+    fits, refits = schedule_of(design, Path())
+    label_run(design, fits)  # confirmatory fits start only under their lock
+    reveals = sorted({outcome for member in design.panel.members for outcome in outcomes_of(member, selection)})
+    tags = {"study": NAME, "source": design.source.name, "profile": design.profile_name, "reveals": reveals}
+    failures = run_fits(fits, Path("data/fits"), tags, attempt).failures
+    failures += run_fits(refits, Path("data/refits"), tags, attempt).failures
+    record_run(Path(), reveals, failures, attempt)

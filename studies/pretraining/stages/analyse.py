@@ -4,11 +4,10 @@ from pathlib import Path
 
 import click
 
-from controlarm.provenance.atomic import write_bytes
+from controlarm.registry.results import write_results
 from controlarm.studies.pretraining.analysis import analyse, analysis_files
 
 
 @click.command()
 def main() -> None:
-    for path, content in analysis_files(analyse(Path("data"))).items():
-        write_bytes(Path(path), content)
+    write_results(*analysis_files(analyse(Path("data"))))

@@ -6,7 +6,7 @@ import click
 
 from controlarm.provenance.formats import write_json
 from controlarm.studies.pretraining.design import Params
-from controlarm.studies.pretraining.register import standing_of
+from controlarm.studies.pretraining.study import plan_record
 
 
 @click.command()
@@ -14,4 +14,4 @@ from controlarm.studies.pretraining.register import standing_of
 @click.argument("corpus")
 @click.argument("profile")
 def main(source: str, corpus: str, profile: str) -> None:
-    write_json(Path("data/plan.json"), standing_of(Params(source=source, corpus=corpus, profile=profile), Path()))
+    write_json(Path("data/plan.json"), plan_record(Params(source=source, corpus=corpus, profile=profile), Path()))

@@ -1,11 +1,8 @@
 """Turn the scores into gains over B0, style distances and verdicts."""
 
-from pathlib import Path
-
 import click
 
-from controlarm.provenance.atomic import write_bytes
-from controlarm.provenance.summary import SUMMARY, summary_bytes
+from controlarm.registry.results import write_results
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.analysis.calibration import calibration_tables
 from controlarm.studies.rewrites.analysis.gains import gain_tables
@@ -15,16 +12,16 @@ from controlarm.studies.rewrites.analysis.style import style_tables
 from controlarm.studies.rewrites.analysis.summary import summary_of
 from controlarm.studies.rewrites.analysis.training import training_tables
 from controlarm.studies.rewrites.frames import write_tables
-from controlarm.studies.rewrites.registration import matching_registration
+from controlarm.studies.rewrites.plan import current_registration
 from controlarm.studies.rewrites.results import load_results
 
 
 @click.command()
 def main() -> None:
-    matching_registration()  # also when this stage is run alone
+    current_registration()  # also when this stage is run alone
     results = load_results()
     tables = gain_tables(results) | style_tables(results) | identifiability_tables(results)
     tables |= training_tables(results) | calibration_tables(results)
     tables["hypotheses"] = hypothesis_table(results, tables)
     write_tables(tables, layout.FINDINGS / "analysis")
-    write_bytes(Path(SUMMARY), summary_bytes(summary_of(results, tables)))
+    write_results({}, summary_of(results, tables))

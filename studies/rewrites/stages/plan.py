@@ -2,7 +2,7 @@
 
 import click
 
-from controlarm.studies.rewrites.registration import write_standing
+from controlarm.studies.rewrites.study import write_standing
 
 
 @click.command()

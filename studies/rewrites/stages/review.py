@@ -4,8 +4,8 @@ import click
 
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.frames import write_tables
+from controlarm.studies.rewrites.plan import load_standing
 from controlarm.studies.rewrites.protocol import load_protocol
-from controlarm.studies.rewrites.registration import load_standing
 from controlarm.studies.rewrites.review.findings import review_tables
 
 

@@ -13,9 +13,9 @@ def command(file: Path) -> None:
 
     A copy stays at this site, and conf/review.yaml pins it. Where two files decide one pair, the later one counts.
     """
+    from controlarm.fits.seen import visible_fits
     from controlarm.leaks.decisions import PINS, add_decisions, read_decisions
     from controlarm.studies.overlap.params import load_params
-    from controlarm.studies.overlap.visible import visible_fits
 
     root, saved = project_root(), read_decisions(file)
     source = load_params(root).source

@@ -33,8 +33,8 @@ def command(
     FITS are names under data/fits, such as fully_dedup, fully_dedup/seed-0 or 'random_*'. The default is arm D in the
     overlap study, and every fit in a further study.
     """
-    from controlarm.fits.labelled import labelled
     from controlarm.provenance.atomic import write_text
+    from controlarm.registry.results import labelled
     from controlarm.semantics.any_fit import Request, control_fits
     from controlarm.semantics.report import controls_report, controls_text
     from controlarm.sources.annotations import negative_files

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from controlarm.fits.pairings import PairingFit, load_pairings
+from controlarm.fits.models import embedder_of
+from controlarm.fits.stored import StoredFit, read_index
 from controlarm.masks.cleaned import training_rows
 from controlarm.masks.selection import Selection, read_selection
 from controlarm.progress import progress
 from controlarm.provenance.formats import read_npy
 from controlarm.semantics.categories import read_categories
-from controlarm.semantics.controls import load_alignment, measure_controls, measure_shifts
+from controlarm.semantics.controls import measure_controls, measure_shifts
 from controlarm.semantics.negative_vectors import read_negatives
 from controlarm.studies.families.design import Design
 from controlarm.studies.families.diagnostics import Space, diagnose, floor_of, space_of
@@ -29,7 +30,7 @@ def analyse(design: Design, data: Path) -> dict[str, list[Row]]:
     """Each table by name. A mean that needs a failed fit is None."""
     profile, panel = design.profile, design.panel
     selection, categories = read_selection(data / "selection"), read_categories(data / "categories.json")
-    fits, refits = load_pairings(data / "fits"), load_pairings(data / "refits")
+    fits, refits = read_index(data / "fits").fits, read_index(data / "refits").fits
     spaces = {member.name: _space(member, selection, profile.components, data) for member in panel.members}
     tables: dict[str, list[Row]] = {name: [] for name in ("fits", "crossings", "controls", "ablations")}
     with progress("crossings", len(panel.crossings)) as advance:
@@ -43,7 +44,7 @@ def analyse(design: Design, data: Path) -> dict[str, list[Row]]:
             if crossing.role == NEW:
                 measures += measure_shifts(own, refits, profile.shifts, selection, categories)
             x, y = spaces[crossing.vision.name], spaces[crossing.language.name]
-            maps = [] if any(fit.error for fit in own) else [load_alignment(fit) for fit in own]
+            maps = [] if any(fit.error for fit in own) else [embedder_of(fit) for fit in own]
             pooled = _pooled(scores)
             whole = replace(diagnose(x, y, 0, [], selection), fitted=pooled["foscttm"])
             ablated = [diagnose(x, y, removed, maps, selection) for removed in profile.components]
@@ -66,10 +67,10 @@ def _space(member: Member, selection: Selection, components: Sequence[int], data
     return space_of(training[training_rows(selection)[roles[0]]], validation, max(components, default=0))
 
 
-def _fit_row(fit: PairingFit, selection: Selection, aligned_below: float) -> Row:
+def _fit_row(fit: StoredFit, selection: Selection, aligned_below: float) -> Row:
     metrics = fit.metrics(selection)
     aligned = metrics["foscttm"] is not None and metrics["foscttm"] < aligned_below
-    return {"seed": fit.seed, **metrics, "aligned": aligned, "failed": bool(fit.error)}
+    return {"seed": fit.fit_seed, **metrics, "aligned": aligned, "failed": bool(fit.error)}
 
 
 def _pooled(fits: Sequence[Row]) -> Row:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from controlarm.fits.feasible import AlignerSettings
+from controlarm.fits.choice import OneChoice
 from controlarm.masks.select import Caps
 from controlarm.provenance.site import project_root
 from controlarm.settings import Distinct, Settings, load_settings, named_file
@@ -23,11 +23,10 @@ class Params(Settings):
     profile: str
 
 
-class Profile(Settings):
+class Profile(OneChoice):
     """docs/families.md explains each setting."""
 
     purpose: Literal["exploratory", "confirmatory"]
-    aligner: AlignerSettings
     caps: Caps
     fit_seeds: Distinct[NonNegativeInt] = Field(min_length=1)
     aligned_below: float = Field(gt=0, lt=0.5)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from controlarm.align import Alignment, prepare
+from controlarm.align import prepare
 from controlarm.arrays.products import inner_products
 from controlarm.arrays.rows import Floats, as_rows
-from controlarm.fits.ceiling import map_scores, paired_ceiling, shuffled_floor
+from controlarm.fits.ceiling import paired_ceiling, partner_scores, shuffled_floor
+from controlarm.fits.models import Embedder
 from controlarm.masks.selection import Selection
 from controlarm.provenance.streams import stream
 from controlarm.retrieval.similarity import linear_cka, nearest_neighbours, shared_neighbours
@@ -59,11 +60,11 @@ def space_of(training: Floats, validation: Floats, components: int) -> Space:
     return Space(validation, side.mean, directions.numpy().copy())
 
 
-def diagnose(x: Space, y: Space, removed: int, maps: Sequence[Alignment], selection: Selection) -> Diagnostics:
+def diagnose(x: Space, y: Space, removed: int, maps: Sequence[Embedder], selection: Selection) -> Diagnostics:
     """The maps are not fitted again: this asks how much of their retrieval rests on the top components."""
     images, texts, queries = x.without(removed), y.without(removed), selection.queries["clean"]
     cka = linear_cka(images, texts)
-    fitted = [map_scores(alignment, images[queries], texts, queries).mean() for alignment in maps]
+    fitted = [partner_scores(*embed(images[queries], texts), queries).mean() for embed in maps]
     return Diagnostics(
         removed,
         None if math.isnan(cka) else cka,

@@ -14,6 +14,7 @@ from controlarm.provenance.formats import read_npy, write_npy
 from controlarm.provenance.streams import stream
 from controlarm.semantics.categories import Categories
 from controlarm.semantics.negative_vectors import (
+    cached_encoder,
     embed_negatives,
     require_same_encoder,
     simulate_negatives,
@@ -22,7 +23,6 @@ from controlarm.semantics.negative_vectors import (
 from controlarm.semantics.negatives import hard_negatives
 from controlarm.sources.annotations import pinned_annotations
 from controlarm.sources.embeddings import write_embeddings
-from controlarm.sources.layout import CACHES
 from controlarm.sources.raw import raw_texts
 from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE, Role
 from controlarm.sources.settings import Source
@@ -30,7 +30,6 @@ from controlarm.sources.world import World, draw_embeddings
 from controlarm.studies.families.layout import member_roles, negatives_path, rows_path
 from controlarm.studies.families.panel import Member, Panel
 
-PUBLISHED_ENCODERS = {"x": "dinov2", "y": "mpnet"}
 MOST_DISTORTION = 0.3
 
 
@@ -64,12 +63,6 @@ def _write_stand_ins(panel: Panel, world: World, categories: Categories, clean: 
             if role == "validation_y":
                 negatives = simulate_negatives(rows, categories.rarest("validation"), clean)
                 write_negatives(negatives, negatives_path(data, member))
-
-
-def cached_encoder(source: Source, role: Role) -> str | None:
-    """The encoder behind the source's own embeddings, where that is known."""
-    file = source.embeddings.get(role)
-    return source.encoder_of(role) or (PUBLISHED_ENCODERS[role[-1]] if file and file.path == CACHES[role] else None)
 
 
 def _stand_in(rows: Floats, seed: int, name: str, role: Role) -> Floats:

@@ -1,34 +1,33 @@
 """What the analyse stage stores: data/analysis.json for the report, the tables, and a short summary."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from controlarm.fits.labelled import table_files
-from controlarm.fits.pairings import load_pairings
+from controlarm.fits.stored import read_index
 from controlarm.masks.cleaned import CLEANED
 from controlarm.masks.selection import read_selection
-from controlarm.provenance.atomic import write_bytes
 from controlarm.provenance.formats import read_record, write_json
-from controlarm.provenance.summary import SUMMARY, summary_bytes
+from controlarm.registry.results import table_files, write_results
+from controlarm.registry.study import Label
 from controlarm.studies.families.design import Design
 from controlarm.studies.families.panel import NEW
 
-FORMAT_VERSION = 1
-
-Table = Sequence[Mapping[str, Any]]
+FORMAT_VERSION = 2
 
 
-def write_results(design: Design, standing: Mapping[str, Any], tables: Mapping[str, Table], study: Path) -> None:
-    data, evidence = study / "data", standing["evidence"]
-    selection = read_selection(data / "selection")
+def write_analysis(design: Design, label: Label, tables: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    data, evidence = Path("data"), label.evidence
+    selection, fit = read_selection(data / "selection"), next(iter(read_index(data / "fits").fits.values()))
     record = {
         "format_version": FORMAT_VERSION,
         "source": design.source.name,
         "synthetic": design.source.synthetic,
         "profile": design.profile_name,
-        "settings": design.profile.model_dump(),
-        **standing,
+        "settings": design.profile.other_settings(),
+        "methods": {fit.method: fit.settings},
+        **asdict(label),
         "panel": [
             {"encoder": member.name, "model": member.model, **member.declared.model_dump()}
             for member in design.panel.members
@@ -47,14 +46,17 @@ def write_results(design: Design, standing: Mapping[str, Any], tables: Mapping[s
     summary = {
         "status": "failed" if failed else "ok",
         "evidence": evidence,
-        "fits_ok": len(tables["fits"]) + len(load_pairings(data / "refits")) - failed,
+        "fits_ok": len(tables["fits"]) + len(read_index(data / "refits").fits) - failed,
         "fits_failed": failed,
         "foscttm": {row["crossing"]: row["foscttm"] for row in tables["crossings"] if row["role"] == NEW},
     }
     files = table_files({name: rows for name, rows in tables.items() if name != "failures"}, evidence)
-    for path, content in (files | {SUMMARY: summary_bytes(summary)}).items():
-        write_bytes(study / path, content)
+    write_results(files, summary)
 
 
 def read_results(study: Path) -> dict[str, Any]:
-    return read_record(study / "data/analysis.json", FORMAT_VERSION)
+    return read_record(study / "data/analysis.json", FORMAT_VERSION, {1: _from_version_1})
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {"methods": {"paper": record["settings"]["aligner"]}}

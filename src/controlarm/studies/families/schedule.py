@@ -3,30 +3,33 @@
 from pathlib import Path
 
 from controlarm.errors import UserError
-from controlarm.fits.feasible import common_width, require_rows
-from controlarm.fits.pairings import Pairing
-from controlarm.masks.cleaned import training_rows
-from controlarm.masks.selection import Selection
+from controlarm.fits.method import load_methods
+from controlarm.fits.task import Task
+from controlarm.masks.cleaned import cleaned_rows
+from controlarm.masks.selection import Selection, read_selection
+from controlarm.provenance.site import project_root
 from controlarm.semantics.categories import read_categories
-from controlarm.semantics.shifts import shifted_pairings
+from controlarm.semantics.shifts import shifted_tasks
+from controlarm.sources.reduced import common_width
 from controlarm.studies.families.design import NEIGHBOURS, Design
 from controlarm.studies.families.layout import arrays_of, encoder_folder, fit_name
 from controlarm.studies.families.panel import NEW
 
 
-def schedule_of(design: Design, selection: Selection, data: Path) -> tuple[dict[str, Pairing], dict[str, Pairing]]:
+def schedule_of(design: Design, study: Path) -> tuple[dict[str, Task], dict[str, Task]]:
     """Every crossing with every fit seed, and the refits of the crossings of new families under each shift."""
-    profile, rows = design.profile, training_rows(selection)
-    require_rows(profile.aligner, rows)
+    data, profile = study / "data", design.profile
+    selection, (method,) = read_selection(data / "selection"), load_methods(profile, project_root(study))
     _require_diagnostics(design, selection, data)
     fits, of_new = {}, {}
     for seed in profile.fit_seeds:
         for crossing in design.panel.crossings:
             name = fit_name(crossing, seed)
-            fits[name] = Pairing(arrays_of(data, crossing), profile.aligner.model_dump(), seed, *rows.values())
+            fits[name] = Task(method, seed, arrays_of(Path("data"), crossing), *cleaned_rows(selection))
+            fits[name].traits(name)
             if crossing.role == NEW:
                 of_new[name] = fits[name]
-    return fits, shifted_pairings(of_new, read_categories(data / "categories.json"), profile.shifts)
+    return fits, shifted_tasks(of_new, read_categories(data / "categories.json"), profile.shifts)
 
 
 def _require_diagnostics(design: Design, selection: Selection, data: Path) -> None:

@@ -16,7 +16,7 @@ from controlarm.settings import parse_settings
 from controlarm.sources.settings import Source
 from controlarm.studies.families.panel import Member, lineage
 
-STUDY = "families"
+NAME = "families"
 
 
 def outcomes_of(member: Member, selection: Selection) -> set[str]:
@@ -29,7 +29,7 @@ def families_seen(study: Path, source: Source, selection: Selection) -> list[See
     root = project_root(study)
     seen = [
         Seen(f"{each.description}, for any seeds of the same families", each.outcomes)
-        for each in outcomes_revealed(study, STUDY)
+        for each in outcomes_revealed(study, NAME)
     ]
     for name, other in _overlap_sources(root):
         if (other.metadata, other.world) == (source.metadata, source.world):
@@ -49,4 +49,4 @@ def _overlap_sources(root: Path) -> Iterator[tuple[str, Source]]:
 
 
 def _outcome(selection: Selection, side: str, name: str) -> str:
-    return sha256_json([STUDY, selection.row_identity_sha256, side, name])
+    return sha256_json([NAME, selection.row_identity_sha256, side, name])

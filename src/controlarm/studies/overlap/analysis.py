@@ -9,11 +9,15 @@ from controlarm.studies.overlap.scores import ArmScores, score_arms
 
 @dataclass(frozen=True)
 class Analysis:
-    """`scores` are by arm name. A pilot estimates no effect, so it has no `contrasts`."""
+    """`scores` are by arm name. A pilot estimates no effect, so it has no `contrasts`.
+
+    `others` are the analyses of the secondary methods. `scheduled` and `failed` count their fits too.
+    """
 
     results: Results
     scores: dict[str, ArmScores]
     contrasts: list[Contrast]
+    others: list["Analysis"]
 
     @property
     def primary(self) -> list[Contrast]:
@@ -30,7 +34,8 @@ class Analysis:
 
     @property
     def scheduled(self) -> list[Fit]:
-        return [fit for of_arm in self.scores.values() for fit in of_arm.scheduled]
+        own = [fit for of_arm in self.scores.values() for fit in of_arm.scheduled]
+        return own + [fit for other in self.others for fit in other.scheduled]
 
     @property
     def failed(self) -> list[Fit]:
@@ -44,4 +49,5 @@ class Analysis:
 def analyse(results: Results) -> Analysis:
     scores = score_arms(results)
     pilot = results.plan["settings"]["purpose"] == "pilot"
-    return Analysis(results, scores, [] if pilot else estimate_contrasts(results, scores))
+    contrasts = [] if pilot else estimate_contrasts(results, scores)
+    return Analysis(results, scores, contrasts, [analyse(other) for other in results.others])

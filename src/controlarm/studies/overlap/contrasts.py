@@ -56,7 +56,7 @@ def estimate_contrasts(results: Results, scores: dict[str, ArmScores]) -> list[C
 
     # A primary contrast without a test still counts in the family, so that its loss cannot help the other.
     family = [contrast.effect.p_value if contrast.effect else 1 for contrast in contrasts if contrast.role == PRIMARY]
-    adjusted = [*holm(family).tolist(), *[None] * (len(contrasts) - len(family))]
+    adjusted = [*(holm(family).tolist() if family else []), *[None] * (len(contrasts) - len(family))]
     margin = results.plan["settings"]["margin"]
     return [_with_verdicts(contrast, p_holm, margin) for contrast, p_holm in zip(contrasts, adjusted, strict=True)]
 
@@ -80,7 +80,7 @@ def _comparisons(scores: dict[str, ArmScores]) -> Iterator[tuple[str, ArmScores,
 
 def _contrast(name: str, targeted: ArmScores, control: ArmScores, stratum: str, results: Results) -> Contrast:
     if name in PRIMARY_CONTRASTS:
-        role = PRIMARY if stratum == "clean" else SECONDARY
+        role = PRIMARY if stratum == "clean" and results.primary else SECONDARY
     else:
         role = SENSITIVITY if control.arm.matches else RAW
     touched = name in results.plan["exploratory_contrasts"] or isinstance(targeted.arm, ExploratoryArm)

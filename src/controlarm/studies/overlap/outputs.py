@@ -5,11 +5,10 @@ from typing import Any
 import polars as pl
 
 from controlarm.masks.arms import ExploratoryArm
-from controlarm.provenance.summary import SUMMARY, rounded, summary_bytes
+from controlarm.registry.results import labelled, table_files
 from controlarm.studies.overlap import tables
-from controlarm.studies.overlap.analysis import Analysis, analyse
+from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.contrasts import Contrast
-from controlarm.studies.overlap.results import Results
 from controlarm.tables.write import csv_bytes, latex_bytes
 
 TABLES = {
@@ -19,27 +18,27 @@ TABLES = {
     "contrasts": tables.contrast_rows,
     "uncertainty": tables.uncertainty_rows,
     "seed_effects": tables.seed_rows,
+    "methods": tables.method_rows,
 }
 # The tables that fit on a page are also written as LaTeX.
 CAPTIONS = {
     "audits": "Known overlap in each mask.",
     "arms": "Image-to-text retrieval, as the mean over each arm's fits.",
     "contrasts": "Within-seed differences in FOSCTTM with 95% intervals. Positive means that the exclusion hurt.",
+    "methods": "Each method's FOSCTTM and contrasts on the clean queries. Only the primary one's are adjusted.",
     "uncertainty": "95% intervals from fit seeds, from control masks, and from queries given the gallery.",
 }
 NOT_FOR_PAPER = "evidence", "targeted", "control", "reason", "train_x_rows"
 PLOTS = {"scores": tables.seed_score_rows, "recall": tables.recall_rows}
 
 
-def analysis_files(results: Results) -> dict[str, bytes]:
-    """The content of each file, by its path from the study's root."""
-    analysis = analyse(results)
-    files = {SUMMARY: summary_bytes(summary(analysis))}
-    for name, rows_of in TABLES.items():
-        if len(frame := _frame(rows_of(analysis), analysis)):
-            files[f"metrics/tables/{name}.csv"] = csv_bytes(frame)
-            if name in CAPTIONS:
-                files[f"metrics/tables/{name}.tex"] = _for_paper(frame, CAPTIONS[name], analysis)
+def analysis_files(analysis: Analysis) -> dict[str, bytes]:
+    """The content of each table, by its path from the study's root."""
+    frames = {name: _frame(rows_of(analysis), analysis) for name, rows_of in TABLES.items()}
+    files = table_files(frames, analysis.results.plan["evidence"], latex=False)
+    for name, caption in CAPTIONS.items():
+        if len(frames[name]):
+            files[f"metrics/tables/{name}.tex"] = _for_paper(frames[name], caption, analysis)
     for name, rows_of in PLOTS.items():
         files[f"plots/data/{name}.csv"] = csv_bytes(_frame(rows_of(analysis), analysis))
     return files
@@ -66,24 +65,24 @@ def _effect_summary(contrast: Contrast) -> dict[str, Any]:
 
 
 def _frame(rows: tables.Records, analysis: Analysis) -> pl.DataFrame:
-    """Each row carries the evidence label, since a table travels without its report."""
     evidence = analysis.results.plan["evidence"]
     touched = {arm.label for arm in analysis.results.selection.arms if isinstance(arm, ExploratoryArm)}
 
     def label(row: dict[str, Any]) -> dict[str, str]:
         exploratory = row.get("standing") == "exploratory" or row.get("arm") in touched
-        return {"evidence": "exploratory" if exploratory and evidence == "confirmatory" else evidence}
+        return {"evidence": "exploratory"} if exploratory and evidence == "confirmatory" else {}
 
-    labelled = [{name: rounded(value) for name, value in row.items()} | label(row) for row in rows]
-    return pl.DataFrame(labelled, infer_schema_length=None)
+    return labelled((row | label(row) for row in rows), evidence)
 
 
 def _for_paper(frame: pl.DataFrame, caption: str, analysis: Analysis) -> bytes:
     """A narrower table, with the labels that hold for all its rows in the caption."""
     plan = analysis.results.plan
-    if all(contrast.standing == plan["standing"] for contrast in analysis.contrasts):
-        frame = frame.drop("standing", strict=False)
-    exceptions = ", except where marked exploratory" if plan["exploratory_contrasts"] else ""
+    if "standing" in frame.columns and (frame["standing"] == plan["standing"]).all():
+        frame = frame.drop("standing")
+    exceptions = (
+        ", except where marked exploratory" if plan["exploratory_contrasts"] or "standing" in frame.columns else ""
+    )
     labels = f"Evidence: {', '.join(analysis.labels)}{exceptions}. Diagnostic-only arms: {analysis.diagnostic_only}."
     return latex_bytes(frame.drop(NOT_FOR_PAPER, strict=False).rename(_heading), f"{caption} {labels}")
 

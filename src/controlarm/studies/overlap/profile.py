@@ -5,15 +5,14 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from controlarm.fits.feasible import AlignerSettings
+from controlarm.fits.choice import Choice
 from controlarm.leaks.detectors import NearDuplicates
 from controlarm.masks.select import Caps
-from controlarm.settings import Distinct, Settings, load_settings, named_file
+from controlarm.settings import Distinct, load_settings, named_file
 
 
-class Profile(Settings):
+class Profile(Choice):
     purpose: Literal["pilot", "exploratory", "confirmatory"]
-    aligner: AlignerSettings
     caps: Caps
     fit_seeds: Distinct[NonNegativeInt] = Field(min_length=1)
     selection_seeds: Distinct[NonNegativeInt] = Field(min_length=1)

@@ -26,6 +26,7 @@ def overlap_report(analysis: Analysis, seconds: Seconds) -> str:
         arm_figures=arm_figures,
         contrast_figures=contrast_figures,
         arm_rows=list(tables.arm_rows(analysis)),
+        method_rows=list(tables.method_rows(analysis)),
         fit_rows=list(tables.fit_rows(analysis)),
         timings=list(_timings(analysis, seconds)),
         finished=finished,

@@ -1,30 +1,22 @@
 """A finished run, as the analysis, the report and `controlarm verify` read it.
 
-data/fits/index.json lists every scheduled fit. data/fits/MASK/seed-N holds a finished one:
-
-- map.npz: `map`, `x_mean`, `y_mean`;
-- rows.npz: the `train_x` and `train_y` rows that it saw;
-- ranks.npz: for each validation row in `query`, the gallery items `higher` than its partner and `tied` with it, and
-  `clean_higher` and `clean_tied`, which count the items of the clean gallery alone;
-- fit.json: effective sizes, the aligner's record, and `cka` of the paired validation rows (the same for all fits).
-
-Clock times and git state are in data/records/MASK/seed-N.json, on which no stage depends.
+fits/stored.py describes data/fits. Clock times and git state are in data/records, on which no stage depends.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from controlarm.errors import UserError
+from controlarm.fits.choice import PAPER
+from controlarm.fits.stored import StoredFit, read_index
 from controlarm.masks.arms import ARMS, ExploratoryArm
-from controlarm.masks.selection import Selection, check_files, read_selection
-from controlarm.provenance.formats import read_json, read_npz, read_record
-from controlarm.provenance.hashes import sha256_file
+from controlarm.masks.selection import Selection, read_selection
+from controlarm.provenance.formats import read_json, read_record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -59,40 +51,47 @@ class Results:
     - `standing`: pilot, exploratory or confirmatory, which is the label that real data would have;
     - `exploratory_contrasts`: names of contrasts that are exploratory although the rest is confirmatory;
     - `registration`: None, or `locked` (a time), `plan_sha256`, `margin_reason`, `outcomes_seen` (sentences), and
-      `amendments`, each with `date`, `reason`, `changes` and `outcomes_seen` (sentences) and `after_unblinding`.
+      `amendments`, each with `date`, `reason`, `changes` and `outcomes_seen` (sentences) and `after_unblinding`;
+    - `methods`: the settings of each method by name, the primary one first; and `exploratory_methods`.
 
-    `checks` are the pilot's checks of itself, each with `name`, `passed` and `detail`.
+    `fits` are those of one `method`. The primary one's results hold the `others`, each with its own labels in `plan`.
     """
 
     plan: dict[str, Any]
     selection: Selection
     fits: list[Fit]
     checks: list[dict[str, Any]]
+    method: str = PAPER
+    primary: bool = True
+    others: list["Results"] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
         return not any(fit.error for fit in self.fits) and all(check["passed"] for check in self.checks)
 
 
-def read_index(data: Path) -> dict[str, Any]:
-    index = read_record(data / "fits/index.json", FORMAT_VERSION)
-    if index["selection_sha256"] != sha256_file(data / "selection/selection.json"):
-        raise UserError(f"{data / 'fits'} was made from other rows than {data / 'selection'}; run `dvc repro`")
-    return index
-
-
 def load_results(data: Path) -> Results:
-    index, fits = read_index(data), []
-    for entry in index["fits"]:
-        folder, files = data / "fits" / entry["name"], entry["files"]
-        check_files(folder, {name: files[name] for name in ("ranks.npz", "fit.json") if files}, "fit")
-        fields = {key: entry[key] for key in ("name", "mask", "arm", "selection_seed", "fit_seed", "platform", "error")}
-        details, ranks = (read_json(folder / "fit.json"), read_npz(folder / "ranks.npz")) if files else ({}, {})
-        fits.append(Fit(**fields, details=details, ranks=ranks))
-    plan = read_record(data / "plan.json", FORMAT_VERSION)
-    return Results(
-        plan, label_arms(read_selection(data / "selection"), plan["exploratory_contrasts"]), fits, index["checks"]
-    )
+    index, plan = read_index(data / "fits"), read_record(data / "plan.json", FORMAT_VERSION, {1: _from_version_1})
+    selection = label_arms(read_selection(data / "selection"), plan["exploratory_contrasts"])
+
+    def of(method: str, **more: Any) -> Results:
+        fits = [_loaded(fit) for fit in index.fits.values() if fit.method == method]
+        labels = {"standing": "exploratory"} if method in plan["exploratory_methods"] else {}
+        labels |= {"evidence": "exploratory"} if labels and not plan["synthetic"] else {}
+        return Results(plan | labels, selection, fits, index.checks, method, **more)
+
+    primary, *others = plan["methods"]
+    return of(primary, others=[of(method, primary=False) for method in others])
+
+
+def _from_version_1(plan: dict[str, Any]) -> dict[str, Any]:
+    return plan | {"methods": {PAPER: plan["settings"]["aligner"]}, "exploratory_methods": []}
+
+
+def _loaded(fit: StoredFit) -> Fit:
+    mask, arm, selection_seed = (fit.labels[key] for key in ("mask", "arm", "selection_seed"))
+    details, ranks = ({}, {}) if fit.error else (fit.details(), fit.read("ranks.npz"))
+    return Fit(fit.name, mask, arm, selection_seed, fit.fit_seed, fit.platform, fit.error, details, ranks)
 
 
 def label_arms(selection: Selection, exploratory_contrasts: list[str]) -> Selection:
@@ -109,4 +108,4 @@ def label_arms(selection: Selection, exploratory_contrasts: list[str]) -> Select
 def load_seconds(data: Path, fits: list[Fit]) -> dict[str, dict[str, float]]:
     """The `fit` and `evaluate` seconds of each finished fit, by name."""
     paths = {fit.name: data / "records" / f"{fit.name}.json" for fit in fits if not fit.error}
-    return {name: read_record(path, FORMAT_VERSION)["seconds"] for name, path in paths.items()}
+    return {name: read_json(path)["seconds"] for name, path in paths.items()}

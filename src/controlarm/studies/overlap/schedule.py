@@ -1,55 +1,55 @@
-"""The fits of a run: every selected mask with every fit seed."""
+"""The fits of a run: every selected mask with every fit seed and every method."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from controlarm.fits.feasible import common_width, require_rows
-from controlarm.fits.run import outcome_id
+from controlarm.fits.method import Method, load_methods
+from controlarm.fits.stored import OWN_ARRAYS
 from controlarm.fits.task import Task
-from controlarm.masks.selection import SelectedMask, Selection, read_selection
-from controlarm.sources.reduced import read_cache_record
+from controlarm.masks.selection import Selection, read_selection
+from controlarm.sources.reduced import common_width, read_cache_record
 from controlarm.sources.roles import ROLES, Role
 from controlarm.studies.overlap.profile import Profile
 
 
 @dataclass(frozen=True)
-class ScheduledFit:
-    """It has two `outcomes`: by the reduced rows, which outlast saving a cache again, and by the caches, which outlast
-    another processor's rounding. Seeing either counts."""
-
-    mask: SelectedMask
-    task: Task
-    outcomes: tuple[str, str]
-
-    @property
-    def name(self) -> str:
-        return f"{self.mask.name}/seed-{self.task.seed}"
-
-
-@dataclass(frozen=True)
 class Schedule:
-    """`caches` holds each role's cache.json."""
+    """`caches` holds each role's cache.json. `tasks` are by name: MASK/seed-N, under METHOD/ for a secondary one."""
 
     profile: Profile
+    methods: list[Method]
     selection: Selection
     caches: dict[Role, dict[str, Any]]
-    fits: list[ScheduledFit]
+    tasks: dict[str, Task]
+
+    def outcomes(self, task: Task) -> list[str]:
+        """A fit has two ids: by the reduced rows, which outlast saving a cache again, and by the caches, which outlast
+        another processor's rounding."""
+        return [
+            task.outcome_id([each[key] for each in self.caches.values()]) for key in ("rows_sha256", "cache_sha256")
+        ]
 
 
-def load_schedule(data: Path, profile: Profile) -> Schedule:
+def load_schedule(root: Path, profile: Profile) -> Schedule:
+    data, methods = root / "data", load_methods(profile, root.resolve())
     selection = read_selection(data / "selection")
     caches = {role: read_cache_record(data / "embeddings" / role) for role in ROLES}
-    aligner = profile.aligner.model_dump()
-    require_rows(profile.aligner, selection.rows)
     for side in "xy":
         common_width(data / "embeddings", side)
-    by_rows, by_cache = ([cache[key] for cache in caches.values()] for key in ("rows_sha256", "cache_sha256"))
-    queries, clean_gallery = selection.ranked, selection.queries["clean_gallery"]
-    fits = []
-    for seed in profile.fit_seeds:
-        for mask in selection.masks:
-            sides = selection.rows["train_x"], selection.rows[mask.name]
-            outcomes = outcome_id(by_rows, aligner, *sides, seed), outcome_id(by_cache, aligner, *sides, seed)
-            fits.append(ScheduledFit(mask, Task(outcomes[0], aligner, seed, *sides, queries, clean_gallery), outcomes))
-    return Schedule(profile, selection, caches, fits)
+    evaluation = selection.ranked, selection.queries["clean_gallery"]
+    tasks = {}
+    for method in methods:
+        for seed in profile.fit_seeds:
+            for mask in selection.masks:
+                name = f"{method.name}/" * (method is not methods[0]) + f"{mask.name}/seed-{seed}"
+                labels = {
+                    "mask": mask.name,
+                    "arm": mask.arm.name,
+                    "diagnostic_only": mask.arm.diagnostic_only,
+                    "selection_seed": mask.selection_seed,
+                }
+                rows = selection.rows["train_x"], selection.rows[mask.name]
+                tasks[name] = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, labels)
+                tasks[name].traits(name)
+    return Schedule(profile, methods, selection, caches, tasks)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from controlarm.masks.arms import DISJOINT, HOLDOUT
+from controlarm.masks.arms import DISJOINT, HOLDOUT, PRIMARY_CONTRASTS
 from controlarm.retrieval.metrics import summarise
 from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.scores import VIEWS, gallery_size, recall_curve, spaced_ranks
@@ -115,6 +115,23 @@ def seed_rows(analysis: Analysis) -> Records:
                 "effect": None if contrast.differences is None else float(contrast.differences[place].mean()),
                 "standing": contrast.standing,
             }
+
+
+def method_rows(analysis: Analysis) -> Records:
+    """Where there are several methods: each one's mean for each arm, and its two contrasts, on the clean queries."""
+    for each in [analysis, *analysis.others] if analysis.others else []:
+        results = each.results
+        about = {"method": results.method, "role": "primary" if results.primary else "secondary"}
+        rest = dict.fromkeys(["low", "high", "p_value", "direction"]) | {"standing": results.plan["standing"]}
+        for scores in each.scores.values():
+            yield about | {"quantity": scores.arm.label, "estimate": scores.mean("clean")} | rest
+        for contrast in each.contrasts:
+            if contrast.name in PRIMARY_CONTRASTS and contrast.stratum == "clean":
+                numbers = {
+                    name: getattr(contrast.effect, name, None) for name in ("estimate", "low", "high", "p_value")
+                }
+                verdict = {"direction": contrast.direction, "standing": contrast.standing}
+                yield about | {"quantity": contrast.name} | numbers | verdict
 
 
 def _sizes(analysis: Analysis, view: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from controlarm.errors import UserError
+from controlarm.fits.stored import read_index
 from controlarm.leaks.matches import read_matches
 from controlarm.masks.derive import ARM_OF_VARIANT, Population
 from controlarm.masks.mask import REMEDY, read_mask, write_mask
@@ -15,7 +16,6 @@ from controlarm.settings import read_yaml
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import load_source
 from controlarm.studies.overlap.params import load_params
-from controlarm.studies.overlap.results import read_index
 
 
 def own_population(root: Path) -> Population:
@@ -55,9 +55,9 @@ def check_masks(root: Path, population: Population) -> Iterator[tuple[bool, str]
 
 
 def check_fits(data: Path) -> tuple[bool, str]:
-    fits = read_index(data)["fits"]
-    for entry in fits:
-        check_files(data / "fits" / entry["name"], entry["files"], "fit")
+    fits = read_index(data / "fits").fits.values()
+    for fit in fits:
+        check_files(fit.folder, fit.files, "fit")
     stored = {path.stem: read_mask(path, None).sha256 for path in (data / "masks").rglob("*.json")}
     for mask in read_selection(data / "selection").masks:
         if stored.get(mask.name) != mask.mask_sha256:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from controlarm.fits.labelled import Table, table_files
-from controlarm.fits.pairings import PairingFit, load_pairings
+from controlarm.fits.stored import StoredFit, read_index
 from controlarm.masks.selection import Selection, read_selection
 from controlarm.provenance.formats import read_record
-from controlarm.provenance.summary import SUMMARY, summary_bytes
+from controlarm.registry.results import Table, table_files
 from controlarm.stats.components import Decomposition, decompose
 from controlarm.studies.pretraining.design import CORPORA, OBJECTIVES, Member, Profile, members
 
@@ -49,7 +48,7 @@ class Analysis:
 
 def analyse(data: Path) -> Analysis:
     plan, selection = read_record(data / "plan.json", FORMAT_VERSION), read_selection(data / "selection")
-    profile, pairings = Profile.model_validate(plan["settings"]), load_pairings(data / "fits")
+    profile, stored = Profile.model_validate(plan["settings"]), read_index(data / "fits").fits
     ceilings = read_record(data / "ceilings.json", FORMAT_VERSION)["foscttm"]
     trainings = {}
     fits: list[dict[str, Any]] = []
@@ -61,7 +60,7 @@ def analyse(data: Path) -> Analysis:
             "corpus": member.corpus,
             "pretraining_seed": member.seed,
         }
-        fits += [levels | _scores(pairings[member.fit_name(seed)], selection) for seed in profile.fit_seeds]
+        fits += [levels | _scores(stored[member.fit_name(seed)], selection) for seed in profile.fit_seeds]
         trainings[member] = read_record(data / "encoders" / member.name / "training.json", FORMAT_VERSION)
         tested = read_record(data / "texts" / member.name / "competence.json", FORMAT_VERSION)
         own = [fit["foscttm"] for fit in fits[-len(profile.fit_seeds) :]]
@@ -78,15 +77,15 @@ def analyse(data: Path) -> Analysis:
     return Analysis(plan, selection, trainings, table, pl.DataFrame(encoders, infer_schema_length=None), parts)
 
 
-def _scores(fit: PairingFit, selection: Selection) -> dict[str, Any]:
+def _scores(fit: StoredFit, selection: Selection) -> dict[str, Any]:
     scores = fit.metrics(selection)
-    return {"fit_seed": fit.seed, **{name: scores[name] for name in SCORES}, "error": fit.error}
+    return {"fit_seed": fit.fit_seed, **{name: scores[name] for name in SCORES}, "error": fit.error}
 
 
-def analysis_files(analysis: Analysis) -> dict[str, bytes]:
-    """By path from the study's folder."""
+def analysis_files(analysis: Analysis) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """The tables by path from the study's folder, and the summary."""
     parts, encoders, failed = analysis.decomposition, analysis.encoders, len(analysis.failed)
-    tables: dict[str, Table] = {"fits": analysis.fits.to_dicts(), "encoders": encoders.to_dicts()}
+    tables: dict[str, Table] = {"fits": analysis.fits, "encoders": encoders}
     summary = {
         "status": "failed" if failed else "ok",
         "evidence": analysis.plan["evidence"],
@@ -104,4 +103,4 @@ def analysis_files(analysis: Analysis) -> dict[str, bytes]:
             name: float(np.mean(encoders.filter(objective=name)["foscttm"].to_list())) for name in OBJECTIVES
         }
         summary["variance_share"] = {label.replace(" ", "_"): parts.shares[key] for key, label in COMPONENTS.items()}
-    return table_files(tables, analysis.plan["evidence"]) | {SUMMARY: summary_bytes(summary)}
+    return table_files(tables, analysis.plan["evidence"]), summary

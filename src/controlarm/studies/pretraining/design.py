@@ -7,13 +7,13 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from controlarm.fits.feasible import AlignerSettings
+from controlarm.fits.choice import OneChoice
 from controlarm.masks.select import Caps
 from controlarm.settings import Settings, load_settings, named_file
 from controlarm.training.recipe import Recipe
 from controlarm.training.shape import Shape
 
-STUDY = "pretraining"
+NAME = "pretraining"
 OBJECTIVES = ("masked", "causal")
 CORPORA = ("a", "b")
 
@@ -38,7 +38,7 @@ class Tokens(Settings):
     longest: int = Field(ge=4)
 
 
-class Profile(Settings):
+class Profile(OneChoice):
     purpose: Literal["pilot", "exploratory", "confirmatory"]
     split: Split
     tokens: Tokens
@@ -46,7 +46,6 @@ class Profile(Settings):
     training: Recipe
     masked_share: float = Field(gt=0, lt=1)
     pretraining_seeds: list[NonNegativeInt]
-    aligner: AlignerSettings
     caps: Caps
     fit_seeds: list[NonNegativeInt]
 

@@ -14,7 +14,7 @@ from controlarm.provenance.atomic import write_bytes
 from controlarm.provenance.code import code_hash
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import project_root, site_folder
-from controlarm.studies.pretraining.design import CORPORA, OBJECTIVES, STUDY, Member, Profile, members
+from controlarm.studies.pretraining.design import CORPORA, NAME, OBJECTIVES, Member, Profile, members
 from controlarm.studies.pretraining.orders import Embedding, Specification, Training
 from controlarm.training.jobs import checkpoint_folder, finish_jobs
 
@@ -33,7 +33,7 @@ def train_encoders(profile: Profile, data: Path) -> None:
         order = Training(
             member.name, specification, member.corpus, member.seed, profile.training, OBJECTIVES, code, own
         )
-        jobs.append(Job(member.name, key, STUDY, order))
+        jobs.append(Job(member.name, key, NAME, order))
     for job, folder in zip(jobs, finish_jobs(TRAIN_FUNCTION, jobs, arrays, _store(), "encoders"), strict=True):
         for name in "weights.safetensors", "training.json":
             write_bytes(data / "encoders" / job.name / name, (folder / name).read_bytes())
@@ -51,7 +51,7 @@ def embed_with_encoders(profile: Profile, data: Path) -> None:
         weights = data / "encoders" / member.name / "weights.safetensors"
         key = sha256_json([code, inputs, asdict(specification), asdict(member), sha256_file(weights)])
         order = Embedding(specification, member.corpus, member.seed, weights.read_bytes())
-        jobs.append(Job(member.name, key, STUDY, order))
+        jobs.append(Job(member.name, key, NAME, order))
     for job, folder in zip(jobs, finish_jobs(EMBED_FUNCTION, jobs, arrays, _store(), "embeddings"), strict=True):
         for name in "train_y.npy", "validation_y.npy", "competence.json":
             write_bytes(data / "texts" / job.name / name, (folder / name).read_bytes())
@@ -71,4 +71,4 @@ def _provenance(function: str, arrays: Mapping[str, Path]) -> tuple[str, dict[st
 
 
 def _store() -> Path:
-    return site_folder(project_root()) / STUDY
+    return site_folder(project_root()) / NAME

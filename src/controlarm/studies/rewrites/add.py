@@ -14,8 +14,8 @@ from controlarm.studies.rewrites.corpus.add import add_source
 from controlarm.studies.rewrites.frames import read_tables
 from controlarm.studies.rewrites.params import load_params
 from controlarm.studies.rewrites.pins import TABLES, files_of
+from controlarm.studies.rewrites.plan import load_standing
 from controlarm.studies.rewrites.protocol import load_protocol
-from controlarm.studies.rewrites.registration import load_standing
 from controlarm.studies.rewrites.review.answers import count_ratings, read_labels, read_ratings
 from controlarm.studies.rewrites.splits.split import load_split
 from controlarm.studies.rewrites.systems.outside import read_outputs

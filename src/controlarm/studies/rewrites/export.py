@@ -12,8 +12,8 @@ from controlarm.provenance.site import keep_out_of_git, project_root
 from controlarm.rewrites.placeholders import restore
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.frames import read_frame, read_tables
+from controlarm.studies.rewrites.plan import source_registration
 from controlarm.studies.rewrites.protocol import load_protocol
-from controlarm.studies.rewrites.registration import source_registration
 from controlarm.studies.rewrites.review.design import FLAGS, PILOT, SCALES
 from controlarm.studies.rewrites.seen import EXPORTED, note_originals
 from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS, TRAIN, VAL

@@ -17,7 +17,6 @@ MANIFESTS = DATA / "manifests"
 PLAN = DATA / "plan.json"
 FINDINGS = DATA / "findings"
 SAMPLES = DATA / "samples"
-SCORED = Path("metrics/schedule.json")  # where the registry looks for scored outcomes in git's history
 REGISTRATION = Path("registration")
 SEEN = Path("seen")
 

@@ -11,7 +11,7 @@ from controlarm.rewrites.metrics.names import FACTUAL, METRICS, VERBATIM
 from controlarm.studies.rewrites import figures as rewrites_figures
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.frames import Tables, read_frame, read_tables
-from controlarm.studies.rewrites.registration import Standing, load_standing
+from controlarm.studies.rewrites.plan import Standing, load_standing
 from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS, TEST, VAL
 from controlarm.studies.rewrites.splits.split import Split, load_split
 from controlarm.studies.rewrites.systems.runs import Run, load_runs

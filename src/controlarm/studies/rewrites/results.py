@@ -9,8 +9,8 @@ from controlarm.stats.arrays import Doubles
 from controlarm.stats.bootstrap import Bootstrap, clustered_bootstrap
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.frames import read_frame, stacked
+from controlarm.studies.rewrites.plan import Standing, load_standing
 from controlarm.studies.rewrites.protocol import Analysis, load_protocol
-from controlarm.studies.rewrites.registration import Standing, load_standing
 from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS, TEST, TRAIN, VAL, VARIANT
 from controlarm.studies.rewrites.splits.split import Split, load_split
 from controlarm.studies.rewrites.systems.runs import B0, Run, load_runs

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.provenance.formats import read_record, write_json
-from controlarm.provenance.git import git, read_committed
+from controlarm.provenance.git import read_committed, versions
 from controlarm.provenance.hashes import sha256_json
 from controlarm.rewrites.placeholders import unnumbered
 from controlarm.studies.rewrites import layout
@@ -43,11 +43,9 @@ def noted_originals(use: str) -> set[str]:
     pattern, study = f"{use}-*.json", layout.lasting_study()
     paths = {path.name: path for folder in _folders() for path in folder.glob(pattern)}
     records = {name: read_record(path, FORMAT_VERSION) for name, path in paths.items()}
-    log = "log", "--all", "--full-history", "--no-renames", "--diff-filter=A", "--name-only", "--format=%x00%H"
-    for entry in git(study, *log, "--", f"{layout.SEEN}/{pattern}").split("\0")[1:]:
-        commit, *added = entry.strip().splitlines()
-        for name in {Path(path.strip('"')).name for path in added if path} - records.keys():
-            records[name] = json.loads(read_committed(study, commit, f"{layout.SEEN}/{name}") or "{}")
+    for commit, _, path in versions(study, f"{layout.SEEN}/{pattern}"):
+        if Path(path).name not in records:
+            records[Path(path).name] = json.loads(read_committed(study, commit, path) or "{}")
     return set().union(*(record.get("ids", ()) for record in records.values()))
 
 

@@ -5,8 +5,8 @@ import polars as pl
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.attached import attached_files
 from controlarm.studies.rewrites.frames import Tables, read_tables
+from controlarm.studies.rewrites.plan import Standing
 from controlarm.studies.rewrites.protocol import Review
-from controlarm.studies.rewrites.registration import Standing
 from controlarm.studies.rewrites.review.answers import read_labels, read_ratings
 from controlarm.studies.rewrites.review.errors import tally_labels
 from controlarm.studies.rewrites.review.ratings import rating_tables

@@ -6,9 +6,10 @@ import pytest
 
 from controlarm.errors import UserError
 from controlarm.fits import run
-from controlarm.fits.pairings import Pairing, load_pairings, run_pairings
 from controlarm.fits.seen import outcomes_revealed
-from controlarm.masks.cleaned import CLEANED, write_cleaned
+from controlarm.fits.stored import read_index
+from controlarm.fits.task import Task
+from controlarm.masks.cleaned import cleaned_rows, write_cleaned
 from controlarm.masks.select import Caps
 from controlarm.provenance.git import git
 from controlarm.registry.attempts import record_run, require_success
@@ -16,13 +17,14 @@ from controlarm.sources.embeddings import write_embeddings
 from controlarm.sources.roles import ROLES
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World
+from tests.tasks import paper
 
 SOURCE = Source(name="demo", world=World(images=600, texts=1000, validation=300))
 ALIGNER = {"clusters": 10, "restarts": 3, "batch_size": 400, "iterations": 5}
 TAGS = {"study": "further", "source": "demo", "profile": "small", "reveals": ["pair"]}
 
 
-def test_cleaned_pairings_are_scored_and_a_failure_is_kept_and_retried(tmp_path, monkeypatch):
+def test_cleaned_tasks_are_scored_and_a_failure_is_kept_and_retried(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CONTROLARM_WORKERS", "1")
     monkeypatch.setattr(run, "code_hash", lambda *_: "code")
@@ -36,12 +38,12 @@ def test_cleaned_pairings_are_scored_and_a_failure_is_kept_and_retried(tmp_path,
     for role, rows in zip(ROLES, (600, 1000, 300, 300), strict=True):
         write_embeddings(SOURCE, role, rows, Path("data", role))
     arrays = {role: Path("data", role, "rows.npy") for role in ROLES}
-    good = Pairing(arrays, ALIGNER, 0, selection.rows["train_x"], selection.rows[CLEANED])
-    pairings = {"a/seed-0": good, "too few": replace(good, y_rows=np.arange(3, dtype=np.int32))}
+    good = Task(paper(**ALIGNER), 0, arrays, *cleaned_rows(selection))
+    tasks = {"a/seed-0": good, "too few": replace(good, y_rows=np.arange(3, dtype=np.int32))}
 
     assert not outcomes_revealed(tmp_path, "further")
-    record_run(tmp_path, TAGS["reveals"], run_pairings(pairings, selection, Path("data/fits"), TAGS), 0)
-    fits = load_pairings(Path("data/fits"))
+    record_run(tmp_path, TAGS["reveals"], run.run_fits(tasks, Path("data/fits"), TAGS).failures, 0)
+    fits = read_index(Path("data/fits")).fits
     fitted, queries = np.load("data/fits/a/seed-0/map.npz"), selection.queries["clean"]
     gallery = np.load(arrays["validation_y"]).astype(float) - fitted["y_mean"]
     gallery /= np.linalg.norm(gallery, axis=1, keepdims=True)

@@ -1,14 +1,13 @@
-import numpy as np
-
-from controlarm.fits.run import _without_folders, outcome_id
+from controlarm.fits.run import _without_folders
 from controlarm.jobs.job import Outcome
+from tests.tasks import paper_task
 
 ALIGNER = {"clusters": 2, "restarts": 1, "batch_size": 50, "iterations": 1, "solvers": "fast"}
 
 
 def test_an_outcome_is_the_same_under_settings_that_change_no_batch():
     def id_with(seed=0, **changes):
-        return outcome_id("abcd", ALIGNER | changes, np.arange(20), np.arange(10), seed)
+        return paper_task(range(20), range(10), seed, **ALIGNER | changes).outcome_id("abcd")
 
     assert id_with() == id_with(batch_size=20) == id_with(solvers="published")
     assert len({id_with(), id_with(batch_size=19), id_with(seed=1), id_with(iterations=2)}) == 4

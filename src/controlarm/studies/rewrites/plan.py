@@ -1,4 +1,4 @@
-"""The rewrites study's plan, and the standing that its registration gives a run."""
+"""The rewrites study's plan, and the record of a run's standing."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from controlarm.embeddings.encoders import Encoder, load_encoder
-from controlarm.provenance.code import code_files
-from controlarm.provenance.formats import read_record, write_json
-from controlarm.provenance.site import project_root
-from controlarm.registry.lock import Registration, read_registration, require_match
+from controlarm.provenance.code import locked_code
+from controlarm.provenance.formats import read_record
+from controlarm.registry.lock import Registration, read_registration
 from controlarm.registry.plan import Plan
+from controlarm.registry.study import matching_registration
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.corpus.source import load_source
 from controlarm.studies.rewrites.frames import read_frame, sha256_frame
@@ -22,7 +22,7 @@ from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS
 from controlarm.studies.rewrites.splits.split import load_split
 from controlarm.studies.rewrites.systems.runs import B0, load_runs
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 USUAL_ENCODER = "minilm"
 FROZEN_STAGES = ("score", "analyse")
 UNEXPOSED = "stated not to have seen the confirmatory sets of"
@@ -45,6 +45,7 @@ class Standing:
     source: str
     experiment: str
     synthetic: bool
+    evidence: str
     standing: str
     ranking: list[str]
     blind_systems: list[str]
@@ -54,10 +55,6 @@ class Standing:
     @property
     def chosen(self) -> str:
         return self.ranking[0]
-
-    @property
-    def evidence(self) -> str:
-        return "synthetic" if self.synthetic else self.standing if self.registration else "exploratory"
 
 
 def chosen_encoder(folder: Path = Path()) -> Encoder | None:
@@ -93,7 +90,7 @@ def plan_of(folder: Path) -> Plan:
         "sets": {name: split.sets[name]["unavailable"] or split.sets[name]["pairs"] for name in CONFIRMATORY_SETS},
         "systems": systems,
         "encoder": encoder and encoder.model_dump(include={"model", "revision", "pooling", "text"}),
-        "code": code_files(project_root(folder), *(f"studies.rewrites.stages.{stage}" for stage in FROZEN_STAGES)),
+        "code": locked_code(folder, *(f"studies.rewrites.stages.{stage}" for stage in FROZEN_STAGES)),
     }
     return Plan("rewrites", fields, frozenset(outcome_ids(split.confirmatory)), protocol.analysis.margin)
 
@@ -104,31 +101,15 @@ def source_registration(folder: Path = Path()) -> Registration | None:
     return registration if registration and registration.lock["plan"]["source"] == load_params(folder).source else None
 
 
-def matching_registration() -> Registration | None:
+def current_registration() -> Registration | None:
     """Once this source is locked, a plan that has changed without an amendment is refused."""
-    return source_registration() and require_match(layout.REGISTRATION, plan_of(Path()))
-
-
-def write_standing() -> None:
-    """An amendment after scoring that only adds or changes a system other than the chosen one touches that alone."""
-    params, registration, ranking = load_params(), matching_registration(), rank_systems(Path())
-    changed = registration.changed_after_unblinding if registration else set()
-    systems = {key: key.removeprefix("systems.").rpartition(".")[0] for key in changed if key.startswith("systems.")}
-    central = changed - systems.keys() or {B0, ranking[0]} & set(systems.values())
-    records = [registration.lock, *registration.amendments] if registration else []
-    blind = [record for record in records if not record.get("after_unblinding")]
-    standing = Standing(
-        params.source,
-        params.experiment,
-        load_source(params.source).synthetic,
-        layout.DEVELOPMENT if not registration else "exploratory" if central else layout.CONFIRMATORY,
-        ranking,
-        list(blind[-1]["plan"]["systems"]) if blind else [],
-        sorted(set(systems.values())),
-        registration.summary() if registration else None,
-    )
-    write_json(layout.PLAN, {"format_version": FORMAT_VERSION, **asdict(standing)})
+    return source_registration() and matching_registration(Path(), lambda: plan_of(Path()))
 
 
 def load_standing() -> Standing:
-    return Standing(**read_record(layout.made(layout.PLAN), FORMAT_VERSION))
+    return Standing(**read_record(layout.made(layout.PLAN), FORMAT_VERSION, {1: _from_version_1}))
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    standing = record["standing"] if record["registration"] else "exploratory"
+    return record | {"evidence": "synthetic" if record["synthetic"] else standing}

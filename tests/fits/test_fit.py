@@ -7,17 +7,17 @@ import pytest
 import torch
 
 from controlarm.embeddings.reduction import reduce_items
+from controlarm.fits.checks import SELF_CHECK, self_checks
 from controlarm.fits.job import run_fit
-from controlarm.fits.task import Task
 from controlarm.jobs.job import Context, Outcome
 from controlarm.sources.roles import ROLES
 from controlarm.sources.world import World, draw_embeddings
-from controlarm.studies.overlap.checks import self_checks
+from tests.tasks import paper, paper_task
 
 WORLD = World(images=700, texts=600, validation=300)
 ARRAYS = {role: reduce_items(torch.from_numpy(draw_embeddings(WORLD, role)), role).numpy() for role in ROLES}
 ALIGNER = {"clusters": 10, "restarts": 3, "batch_size": 400, "iterations": 5}
-TASK = Task("id", ALIGNER, 0, np.arange(50, 700), np.arange(0, 600, 2), np.arange(0, 300, 3), np.arange(100))
+TASK = paper_task(range(50, 700), range(0, 600, 2), 0, range(0, 300, 3), range(100), **ALIGNER)
 
 
 def arrays_in(content):
@@ -57,13 +57,17 @@ def test_work_shared_with_other_fits_changes_no_byte():
     ],
 )
 def test_the_pilots_checks_can_fail_and_published_solvers_need_not_repeat(tmp_path, solvers, map_, permuted, passed):
-    task = replace(TASK, aligner=ALIGNER | {"solvers": solvers}, queries=np.arange(2000))
-    outcomes = []
+    task = replace(TASK, method=paper(**ALIGNER, solvers=solvers), queries=np.arange(2000))
+    tasks, outcomes = {"first": task, SELF_CHECK + "first": replace(task, self_check=True)}, []
     for name, files in {"first": ("m", "r", 0), "again": (map_, "r", permuted)}.items():
         (tmp_path / name).mkdir()
         for file, content in zip(("map.npz", "ranks.npz", "permuted.json"), files, strict=True):
             (tmp_path / name / file).write_text(str(content))
         outcomes.append(Outcome(name, "key", tmp_path / name, None, "", False, {}))
-    assert {check["name"]: check["passed"] for check in self_checks(task, *outcomes)} == passed
+    assert {
+        check["name"]: check["passed"] for check in self_checks(tasks, dict(zip(tasks, outcomes, strict=True)))
+    } == passed
     crashed = replace(outcomes[1], folder=None, error="no memory")
-    assert [check["passed"] for check in self_checks(task, outcomes[0], crashed)] == [False]
+    assert [check["passed"] for check in self_checks(tasks, dict(zip(tasks, [outcomes[0], crashed], strict=True)))] == [
+        False
+    ]

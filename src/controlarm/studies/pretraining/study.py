@@ -1,24 +1,27 @@
-"""The study's plan, for `controlarm lock` and `controlarm amend`, and the standing that it gives a run."""
+"""The study's plan, for `controlarm lock` and `controlarm amend`, and the label that it gives a run."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from controlarm.fits.feasible import common_width, require_rows
+from controlarm.fits.run import FIT_MODULE
 from controlarm.fits.seen import outcomes_revealed
-from controlarm.fits.standing import locked_code, standing
-from controlarm.masks.cleaned import cleaning_fields, training_rows
+from controlarm.masks.cleaned import cleaning_fields
 from controlarm.masks.selection import read_selection
+from controlarm.provenance.code import locked_code
 from controlarm.provenance.formats import read_json
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import project_root
 from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
+from controlarm.registry.study import Study, label_of
 from controlarm.sources.reduced import read_cache_record
 from controlarm.sources.settings import load_source
-from controlarm.studies.pretraining.design import STUDY, Params, Profile, load_params, load_profile, members
+from controlarm.studies.pretraining.design import NAME, Params, Profile, load_params, load_profile, members
+from controlarm.studies.pretraining.schedule import schedule_of
 
 FORMAT_VERSION = 1
-STAGES_BEFORE_LOCK = ("reference", "tokenise")
+DECIDING = [f"controlarm.studies.pretraining.{name}" for name in ("encoders", "schedule", "ceilings", "analysis")]
 ANALYSIS = {
     "score": "the mean image-to-text FOSCTTM of the clean queries against the whole gallery",
     "estimates": "the effects of objective and corpus and their interaction, and the variance from each of them, "
@@ -32,24 +35,24 @@ ANALYSIS = {
 def plan_of(profile: Profile, study: Path) -> Plan:
     data = study / "data"
     selection, drawn = read_selection(data / "selection"), read_json(data / "corpora/corpora.json")
-    require_rows(profile.aligner, training_rows(selection))
-    common_width(data / "reference", "x")
+    method = next(iter(schedule_of(profile, study).values())).method
     reference = {role: read_cache_record(data / "reference" / role) for role in ("train_x", "validation_x")}
     caches = {role: cache["cache_sha256"] for role, cache in reference.items()}
     tokens = data / "tokens"
     fields: dict[str, Any] = {
         "analysis": ANALYSIS,
         "reference": {role: {"cache": reference[role]["cache"], "sha256": caches[role]} for role in caches},
-        "settings": profile.model_dump(exclude={"purpose"}),
+        "settings": profile.other_settings("purpose"),
+        "methods": {method.name: method.frozen(study)},
         "cleaning": cleaning_fields(selection),
         "corpora": {part: facts["sha256"] for part, facts in drawn["parts"].items()},
         "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
-        "code": locked_code(project_root(study), STUDY, "encoders", "fits", "ceilings", "analysis"),
+        "code": locked_code(study, FIT_MODULE, *DECIDING),
     }
     # One alignment of an encoder tells much about the others, so no other split, settings or fit seeds make it new.
     inputs = selection.row_identity_sha256, drawn["pool"]["sources_sha256"]
-    outcomes = (sha256_json([STUDY, *inputs, each.name]) for each in members(profile))
-    return Plan(STUDY, fields, frozenset(outcomes))
+    outcomes = (sha256_json([NAME, *inputs, each.name]) for each in members(profile))
+    return Plan(NAME, fields, frozenset(outcomes))
 
 
 def current_plan(study: Path) -> Plan:
@@ -60,18 +63,21 @@ def current_plan(study: Path) -> Plan:
 
 
 def outcomes_seen(study: Path) -> list[Seen]:
-    return outcomes_revealed(study, STUDY)
+    return outcomes_revealed(study, NAME)
 
 
-def standing_of(params: Params, study: Path) -> dict[str, Any]:
+def plan_record(params: Params, study: Path) -> dict[str, Any]:
     """The content of data/plan.json. A confirmatory profile must match its registration."""
     profile = load_profile(params.profile, study)
     plan, synthetic = plan_of(profile, study), load_source(params.source, project_root(study)).synthetic
     return {
         "format_version": FORMAT_VERSION,
         **params.model_dump(),
-        **standing(study, profile.purpose, synthetic, lambda: plan),
+        **asdict(label_of(STUDY, study, profile.purpose, synthetic, lambda: plan)),
         "reference": plan.fields["reference"],
-        "settings": profile.model_dump(),
+        "settings": profile.model_dump(exclude_defaults=True),
         "outcomes": sorted(plan.outcomes),
     }
+
+
+STUDY = Study(NAME, ("reference", "tokenise"), current_plan, outcomes_seen)

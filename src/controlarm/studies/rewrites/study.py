@@ -1,20 +1,31 @@
-"""What `controlarm lock` and `controlarm amend` ask of the rewrites study."""
+"""The rewrites study as the registry sees it, and the label that its registration gives a run."""
 
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from controlarm.errors import UserError
+from controlarm.provenance.formats import write_json
 from controlarm.registry.history import with_recorded_runs
 from controlarm.registry.lock import read_registration
 from controlarm.registry.plan import Plan, Seen
+from controlarm.registry.study import Study, label_of
 from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.corpus.source import load_source
 from controlarm.studies.rewrites.frames import read_frame
-from controlarm.studies.rewrites.registration import UNEXPOSED, plan_of
+from controlarm.studies.rewrites.params import load_params
+from controlarm.studies.rewrites.plan import (
+    FORMAT_VERSION,
+    UNEXPOSED,
+    Standing,
+    plan_of,
+    rank_systems,
+    source_registration,
+)
 from controlarm.studies.rewrites.seen import EXPORTED, noted_originals, original_ids, outcome_ids
 from controlarm.studies.rewrites.splits.split import load_split
 from controlarm.studies.rewrites.systems.outside import outputs_for
-from controlarm.studies.rewrites.systems.runs import load_runs
-
-STAGES_BEFORE_LOCK = ("score_development",)
+from controlarm.studies.rewrites.systems.runs import B0, load_runs
 
 
 def current_plan(folder: Path) -> Plan:
@@ -53,3 +64,32 @@ def outcomes_seen(folder: Path) -> list[Seen]:
         if moved := len(noted_originals(use) & confirmatory):
             seen.append(Seen(f"{moved:,} confirmatory originals were {words} under an earlier split", frozenset()))
     return [*seen, Seen("the scores of every system on val", frozenset())]
+
+
+def part_of(key: str, fields: dict[str, Any]) -> str | None:
+    """An amendment that only adds or changes a system other than B0 and the chosen one touches that alone."""
+    system = key.removeprefix("systems.").rpartition(".")[0]
+    return system if key.startswith("systems.") and system not in (B0, fields["chosen_system"]) else None
+
+
+def write_standing() -> None:
+    params, registration = load_params(), source_registration()
+    synthetic, purpose = load_source(params.source).synthetic, layout.CONFIRMATORY if registration else "exploratory"
+    label = label_of(STUDY, Path(), purpose, synthetic, lambda: plan_of(Path()))
+    records = [registration.lock, *registration.amendments] if registration else []
+    blind = [record for record in records if not record.get("after_unblinding")]
+    standing = Standing(
+        params.source,
+        params.experiment,
+        synthetic,
+        label.evidence,
+        label.standing if registration else layout.DEVELOPMENT,
+        rank_systems(Path()),
+        list(blind[-1]["plan"]["systems"]) if blind else [],
+        label.exploratory_parts,
+        label.registration,
+    )
+    write_json(layout.PLAN, {"format_version": FORMAT_VERSION, **asdict(standing)})
+
+
+STUDY = Study("rewrites", ("score_development",), current_plan, outcomes_seen, part_of)

@@ -1,22 +1,23 @@
-"""The study's plan, for `controlarm lock` and `controlarm amend`, and the standing that it gives a run."""
+"""The study's plan, for `controlarm lock` and `controlarm amend`, and the label that it gives a run."""
 
 from pathlib import Path
 from typing import Any
 
-from controlarm.fits.standing import locked_code, standing
+from controlarm.fits.run import FIT_MODULE
+from controlarm.fits.task import Task
 from controlarm.masks.cleaned import cleaning_fields
 from controlarm.masks.selection import read_selection
+from controlarm.provenance.code import locked_code
 from controlarm.provenance.hashes import sha256_file
-from controlarm.provenance.site import project_root
 from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
+from controlarm.registry.study import Label, Study, label_of
 from controlarm.studies.families.design import Design, load_design
 from controlarm.studies.families.layout import member_roles, negatives_path, rows_path
 from controlarm.studies.families.panel import NEW, Member
 from controlarm.studies.families.schedule import schedule_of
-from controlarm.studies.families.seen import STUDY, families_seen, outcomes_of
+from controlarm.studies.families.seen import NAME, families_seen, outcomes_of
 
-STAGES_BEFORE_LOCK = ("embed",)
 EVALUATION = {
     "score": "mean image-to-text FOSCTTM of the clean queries against the whole gallery, over all fit seeds",
     "aligned": "a fit whose score is below aligned_below",
@@ -29,27 +30,34 @@ EVALUATION = {
 def current_plan(study: Path) -> Plan:
     design = load_design(study)
     require_confirmatory(design.profile_name, design.profile.purpose)
-    data, members = study / "data", design.panel.members
+    return plan_of(design, schedule_of(design, study)[0], study)
+
+
+def plan_of(design: Design, fits: dict[str, Task], study: Path) -> Plan:
+    data, members, method = study / "data", design.panel.members, next(iter(fits.values())).method
     selection = read_selection(data / "selection")
-    schedule_of(design, selection, data)
     fields = {
         "evaluation": EVALUATION,
-        "settings": design.profile.model_dump(exclude={"purpose"}),
+        "settings": design.profile.other_settings("purpose"),
+        "methods": {method.name: method.frozen(study)},
         "panel": {member.name: _frozen(member, data) for member in members},
         "cleaning": cleaning_fields(selection),
         "categories": sha256_file(data / "categories.json"),
-        "code": locked_code(project_root(study), STUDY, "fits", "analysis"),
+        "code": locked_code(
+            study, FIT_MODULE, "controlarm.studies.families.schedule", "controlarm.studies.families.analysis"
+        ),
     }
     new = [outcomes_of(member, selection) for member in members if member.declared.role == NEW]
-    return Plan(STUDY, fields, frozenset().union(*new))
+    return Plan(NAME, fields, frozenset().union(*new))
 
 
 def outcomes_seen(study: Path) -> list[Seen]:
     return families_seen(study, load_design(study).source, read_selection(study / "data/selection"))
 
 
-def standing_of(design: Design, study: Path) -> dict[str, Any]:
-    return standing(study, design.profile.purpose, design.source.synthetic, lambda: current_plan(study))
+def label_run(design: Design, fits: dict[str, Task]) -> Label:
+    purpose, synthetic = design.profile.purpose, design.source.synthetic
+    return label_of(STUDY, Path(), purpose, synthetic, lambda: plan_of(design, fits, Path()))
 
 
 def _frozen(member: Member, data: Path) -> dict[str, Any]:
@@ -62,3 +70,6 @@ def _frozen(member: Member, data: Path) -> dict[str, Any]:
         "encoder": encoder | {"model": member.model},
         "sha256": {name: sha256_file(path) for name, path in files.items()},
     }
+
+
+STUDY = Study(NAME, ("embed",), current_plan, outcomes_seen)

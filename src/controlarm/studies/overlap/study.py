@@ -1,0 +1,107 @@
+"""The overlap study's plan, and the label that its registration gives a run."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from controlarm.fits.run import FIT_MODULE
+from controlarm.fits.seen import outcomes_revealed
+from controlarm.masks.arms import ARMS, PRIMARY_CONTRASTS
+from controlarm.provenance.code import locked_code
+from controlarm.provenance.hashes import sha256_array
+from controlarm.registry.lock import require_confirmatory
+from controlarm.registry.plan import Plan
+from controlarm.registry.study import Label, Study, label_of
+from controlarm.sources.settings import Source
+from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
+from controlarm.studies.overlap.params import load_params
+from controlarm.studies.overlap.profile import load_profile
+from controlarm.studies.overlap.results import FORMAT_VERSION
+from controlarm.studies.overlap.schedule import Schedule, load_schedule
+
+DECIDING = (
+    FIT_MODULE,
+    "controlarm.embeddings.reduction",
+    "controlarm.studies.overlap.fits",
+    "controlarm.studies.overlap.analysis",
+)
+HYPOTHESES = {
+    "delta_validation": "F_C minus the mean over masks of F_Rv is zero",
+    "delta_pairing": "F_D minus the mean over masks of F_Rp is zero",
+    "score": "F is the mean image-to-text FOSCTTM of the clean queries against the whole gallery, within fit seed",
+    "secondary": "the same contrasts on all and on exposed queries, F_C - F_O and F_D - F_C",
+}
+TEST = {
+    "procedure": PROCEDURE,
+    "assumptions": ASSUMPTIONS,
+    "multiplicity": "Holm over the two primary contrasts",
+    "missing fits": "never dropped or replaced; a contrast that needs one is incomplete",
+}
+
+
+def plan_of(schedule: Schedule, root: Path) -> Plan:
+    profile, selection = schedule.profile, schedule.selection
+    primary: dict[str, Any] = {}
+    sensitivity: dict[str, Any] = {}
+    for mask in selection.masks:
+        hashes = {"mask_sha256": mask.mask_sha256, "rows_sha256": sha256_array(selection.rows[mask.name])}
+        if mask.arm.name in ARMS:
+            primary[mask.name] = hashes
+        for arm in selection.arms:
+            if arm.contrast not in (None, *PRIMARY_CONTRASTS) and mask.arm.name in {arm.name, arm.matches} - set(ARMS):
+                sensitivity.setdefault(arm.contrast, {})[mask.name] = hashes | {"method": mask.method}
+    fields = {
+        "hypotheses": HYPOTHESES,
+        "margin": profile.margin,
+        "test": TEST,
+        "settings": profile.model_dump(include={"caps"}),
+        "primary_method": schedule.methods[0].name,
+        "methods": {method.name: method.frozen(root) for method in schedule.methods},
+        "seeds": {"fit": profile.fit_seeds, "selection": profile.selection_seeds},
+        "rows": {"identity": selection.row_identity_sha256, "train_x": sha256_array(selection.rows["train_x"])},
+        "queries": {name: sha256_array(rows) for name, rows in selection.queries.items()},
+        "masks": primary,
+        "sensitivity": sensitivity,
+        "caches": {role: cache["cache_sha256"] for role, cache in schedule.caches.items()},
+        "code": locked_code(root, *DECIDING),
+    }
+    budget = {"seeds": len(profile.fit_seeds), "masks": len(profile.selection_seeds)}
+    outcomes = frozenset(outcome for task in schedule.tasks.values() for outcome in schedule.outcomes(task))
+    return Plan(STUDY.name, fields, outcomes, profile.margin, budget)
+
+
+def current_plan(root: Path) -> Plan:
+    name = load_params(root).profile
+    profile = load_profile(name, root)
+    require_confirmatory(name, profile.purpose)
+    return plan_of(load_schedule(root, profile), root)
+
+
+def part_of(key: str, fields: dict[str, Any]) -> str | None:
+    """An amendment to a sensitivity analysis or to a secondary method touches that alone."""
+    section, name, *_ = f"{key}.".split(".")
+    return name if section == "sensitivity" or (section == "methods" and name != fields["primary_method"]) else None
+
+
+def label_run(schedule: Schedule, source: Source) -> Label:
+    return label_of(STUDY, Path(), schedule.profile.purpose, source.synthetic, lambda: plan_of(schedule, Path()))
+
+
+def plan_record(schedule: Schedule, source: Source, profile_name: str) -> dict[str, Any]:
+    """The content of data/plan.json."""
+    label = asdict(label_run(schedule, source))
+    parts, methods = label.pop("exploratory_parts"), {method.name: method.settings for method in schedule.methods}
+    return {
+        "format_version": FORMAT_VERSION,
+        "source": source.name,
+        "profile": profile_name,
+        "synthetic": source.synthetic,
+        **label,
+        "exploratory_contrasts": [part for part in parts if part.startswith("delta_")],
+        "exploratory_methods": [part for part in parts if part in methods],
+        "methods": methods,
+        "settings": schedule.profile.other_settings(),
+    }
+
+
+STUDY = Study("overlap", ("select", "embeddings"), current_plan, outcomes_revealed, part_of)
