@@ -146,7 +146,7 @@ def test_the_rank_distribution_is_recall_at_every_k():
 
 
 def test_a_pilot_stores_scores_and_no_effect():
-    files = analysis_files(analyse(pilot := finished_run(by_arm(C=20), seeds=3, masks=1, cap=30, standing="pilot")))
+    files = analysis_files(analyse(finished_run(by_arm(C=20), seeds=3, masks=1, cap=30, standing="pilot")))
     assert not any(b"delta" in content for content in files.values())
     rows = list(csv.DictReader(files["metrics/tables/arms.csv"].decode().splitlines()))
     assert {(row["arm"], row["evidence"]) for row in rows} >= {("O (diagnostic-only)", "synthetic"), ("C", "synthetic")}
@@ -159,11 +159,12 @@ def test_a_pilot_stores_scores_and_no_effect():
 
 
 def test_an_amended_contrast_is_exploratory_in_every_file_that_names_it():
-    files = analysis_files(analyse(finished_run(by_arm(), seeds=3, exploratory_contrasts=["delta_pairing"])))
+    analysis = analyse(finished_run(by_arm(), seeds=3, exploratory_contrasts=["delta_pairing"]))
+    files = analysis_files(analysis)
     lines = [line for path in files if "tables" in path for line in files[path].decode().splitlines()]
     assert {"exploratory" in line for line in lines if "pairing" in line} == {True}
     assert {"exploratory" in line for line in lines if "delta_validation" in line} == {False}
-    assert json.loads(files["metrics/summary.json"])["delta_pairing"]["standing"] == "exploratory"
+    assert outputs.summary(analysis)["delta_pairing"]["standing"] == "exploratory"
 
 
 def test_an_unbounded_interval_is_null_and_unresolved():

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.families import negatives as negatives_module
 from controlarm.fits.job import run_fit
 from controlarm.fits.stored import StoredFit
 from controlarm.jobs.job import Context

@@ -3,6 +3,7 @@ import pytest
 import yaml
 
 from controlarm.errors import UserError
+from controlarm.fits.method import load_methods
 from controlarm.masks.arms import COMMON_SEEDS
 from controlarm.masks.derive import Population, further_controls
 from controlarm.masks.select import Caps, mask_paths, select
@@ -57,7 +58,7 @@ def test_a_misspelt_setting_is_named_with_its_likely_spelling():
     values = load_profile("pilot", REPOSITORY).model_dump()
     values["aligner"]["solver"] = "published"
     with pytest.raises(UserError, match=r"aligner\.solver is not a setting \(did you mean solvers\?\)"):
-        parse_settings(values, Profile, "pilot.yaml")
+        load_methods(parse_settings(values, Profile, "pilot.yaml"), REPOSITORY)
 
 
 def test_only_a_pilot_may_cap_its_training_rows():

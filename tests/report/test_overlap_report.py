@@ -62,7 +62,7 @@ def test_findings_failures_and_registration(amended_page):
     assert "Margin exceeded" in text
     assert "Incomplete It supports no conclusion, because the fit random_drop_validation_size_matched-0/seed-3" in text
     for mask in range(3):
-        assert f"Rv (diagnostic-only) {mask} 3 MemoryError: <out> of memory" in text
+        assert f"-{mask}/seed-3 Rv (diagnostic-only) MemoryError: <out> of memory" in text
     assert f"2027-01-03 after unblinding {TEXT}" in text
     assert "equivalen" not in text
 

@@ -10,13 +10,15 @@ from controlarm.provenance.site import project_root, site_folder
 def command(set_aside: bool) -> None:
     """Replace the pipeline and the package that this study was given by the installed ones.
 
-    Your own files, settings, results and what is shared stay. A change to locked code needs `controlarm amend`.
+    Your own files, settings, results and what is shared stay. Finished confirmatory results keep their label. A plan
+    that is locked and has not run needs `controlarm amend`, since its code changes.
     """
     from controlarm.cli.archive import PACKAGE
     from controlarm.cli.sharing import shared_kinds
     from controlarm.cli.study_files import INSTALLED, edited_files, replace_files
     from controlarm.provenance.atomic import write_bytes
     from controlarm.provenance.manifest import now
+    from controlarm.registry.carried import carry_results
 
     root = project_root()
     if root / PACKAGE == INSTALLED:
@@ -30,9 +32,13 @@ def command(set_aside: bool) -> None:
     for name, content in edited.items():
         write_bytes(aside / name, content)
         click.echo(f"Saved your version as {aside / name}")
+    carried = [folder for folder in (root, *sorted(root.glob("studies/*/"))) if carry_results(folder)]
     shared = shared_kinds(root, {})
     git(root, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--", PACKAGE)  # 0.1.0 committed the copy itself
     changed = replace_files(root)
     shared_kinds(root, shared)
     git(root, "update-index", "--add", "--remove", "--", *changed)
+    for folder in carried:
+        git(folder, "add", "registration")
+        click.echo(f"The registered results in {folder} keep their label; `dvc repro` there confirms their numbers.")
     click.echo("Upgraded. Review the change with `git diff --staged`, and commit it.")
