@@ -81,7 +81,7 @@ stages:
     cmd: python -m stages select "${profile}"
     deps: [data/code/select.json, data/identity.parquet, data/masks, data/duplicates]
     params:
-      - conf/profile/${profile}.yaml: [caps, selection_seeds]
+      - conf/profile/${profile}.yaml: [purpose, caps, selection_seeds]
     outs: [data/selection]
 
   embeddings:

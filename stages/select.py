@@ -6,7 +6,7 @@ import click
 
 from controlarm.leaks.matches import read_matches
 from controlarm.masks.derive import Population
-from controlarm.masks.select import mask_paths, select
+from controlarm.masks.select import mask_paths, pilot_caps, select
 from controlarm.masks.selection import write_selection
 from controlarm.sources.identity import read_identity
 from controlarm.studies.overlap.profile import load_profile
@@ -19,4 +19,5 @@ def main(profile: str) -> None:
     population = Population(read_identity(Path("data/identity.parquet")))
     masks = [population.load(path) for path in mask_paths(Path("data/masks"), settings.selection_seeds)]
     duplicates = read_matches(Path("data/duplicates")).among_validation()
-    write_selection(select(population.identity, masks, settings.caps, duplicates), Path("data/selection"))
+    caps = pilot_caps(settings.caps, masks) if settings.purpose == "pilot" else settings.caps
+    write_selection(select(population.identity, masks, caps, duplicates), Path("data/selection"))

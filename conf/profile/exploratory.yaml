@@ -1,4 +1,4 @@
-# The full-size study without a registration. Its fit seeds leave the confirmatory ones unseen.
+# The full-size study without a registration. After it, no result on the same data can be confirmatory.
 purpose: exploratory
 aligner:
   clusters: 30

@@ -15,7 +15,7 @@ stages:
     cmd: python ../../stages pretraining.clean "${source}" "${profile}"
     deps: [data/code/clean.json, "../../conf/source/${source}.yaml"]
     params:
-      - conf/profile/${profile}.yaml: [caps]
+      - conf/profile/${profile}.yaml: [purpose, caps]
     outs:
       - data/raw:
           push: false
@@ -110,7 +110,16 @@ stages:
   analyse:
     desc: Score the fits, and separate their variance.
     cmd: python ../../stages pretraining.analyse
-    deps: [data/code/analyse.json, data/plan.json, data/selection, data/encoders, data/texts, data/fits, data/ceilings.json]
+    deps:
+      - data/code/analyse.json
+      - data/plan.json
+      - data/selection
+      - data/reference
+      - data/tokens
+      - data/encoders
+      - data/texts
+      - data/fits
+      - data/ceilings.json
     outs:
       - metrics/tables:
           cache: false

@@ -1,36 +1,43 @@
 import shutil
-from dataclasses import replace
 
-from controlarm.masks.selection import Selection
-from controlarm.provenance.git import author, git
-from controlarm.registry.revisions import Revision, keep
+import pytest
+
 from controlarm.studies.families.design import load_design
-from controlarm.studies.families.seen import families_seen, outcomes_of
+from controlarm.studies.families.seen import NAME, families_seen, topics_of
+from tests.sites import new_site
 from tests.study import REPOSITORY
 
-SELECTION = Selection("rows", [], {}, {})
+HERE = "studies/families"
+MEMBERS = {member.name: member for member in load_design(REPOSITORY / HERE).panel.members}
 
 
-def test_a_family_is_seen_through_the_overlap_study_and_through_an_experiment(tmp_path):
-    study = tmp_path / "studies/families"
-    shutil.copytree(REPOSITORY / "conf", tmp_path / "conf")
-    shutil.copytree(REPOSITORY / "studies/families/conf", study / "conf")
-    (study / "params.yaml").write_text("source: demo\nprofile: auto\n")
-    (tmp_path / ".dvc").mkdir()
-    git(tmp_path, "init")
-    git(tmp_path, "commit", "--allow-empty", "--message", "Start", **author(tmp_path))
-    design = load_design(study)
-    members = {member.name: outcomes_of(member, SELECTION) for member in design.panel.members}
+@pytest.fixture
+def site(tmp_path):
+    site = new_site(tmp_path / "study")
+    shutil.copytree(REPOSITORY / "conf", site.root / "conf")
+    return site
 
-    def visible():
-        seen = families_seen(study, design.source, SELECTION)
-        return {name for name, outcomes in members.items() if any(each.outcomes & outcomes for each in seen)}
 
-    data = design.source.model_dump(mode="json") | {"encoders": {"x": "vit-b16"}}
-    elsewhere = Revision("a", "commit", "date", {"data": data | {"world": {"seed": 9}}}, {}, ["fit"])
-    keep(tmp_path, elsewhere)
-    assert visible() == set()
-    keep(tmp_path, replace(elsewhere, name="b", id="b", settings={"data": data}))
-    assert visible() == {"vit-b32"}
-    keep(tmp_path, Revision("c", "commit", "date", {}, {}, sorted(members["gpt2"]), study="families"))
-    assert visible() == {"vit-b32", "gpt2"}
+def no_longer_new(site):
+    data = site.data(folder=HERE)
+    topics = {name: topics_of([member]) for name, member in MEMBERS.items()}
+    return {
+        name
+        for name, own in topics.items()
+        if any(seen.doubtful or seen.outcomes & data.ids(own) for seen in families_seen(data, own))
+    }
+
+
+def test_a_family_is_seen_through_the_overlap_study_on_the_same_items(site):
+    site.run(site.data(range(500, 600), encoders={"x": "vit-b16"}))
+    assert no_longer_new(site) == set()
+    site.run(site.data(encoders={"x": "vit-b16"}), topics=[])
+    assert no_longer_new(site) == {"vit-b32"}
+
+
+@pytest.mark.parametrize(("items", "in_a_clone"), [(range(100), {"gpt2"}), (range(10), set(MEMBERS))])
+def test_a_family_that_was_scouted_is_not_new(site, items, in_a_clone):
+    site.run(site.data(items, HERE), topics_of([MEMBERS["gpt2"]]), NAME)
+    site.commit()
+    assert no_longer_new(site) == {"gpt2"}
+    assert no_longer_new(site.clone()) == in_a_clone

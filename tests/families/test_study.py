@@ -24,7 +24,7 @@ def fresh(tmp_path):
     return study
 
 
-def test_an_unlocked_run_reports_its_failures_and_can_never_be_locked(fresh):
+def test_an_unlocked_run_reports_its_failures_and_can_never_be_confirmed(fresh):
     fit = "src/controlarm/fits/job.py", "    started = "
     fresh.edit(*fit, "    assert len(task.x_rows) == 400, 'thinned'\n    started = ")
     assert "8 of the fits failed" in in_study(fresh, "dvc", "repro", ok=False)
@@ -34,7 +34,7 @@ def test_an_unlocked_run_reports_its_failures_and_can_never_be_locked(fresh):
     assert "resnet-50+bert/seed-0/frequencies" in (fresh.root / HERE / "plots/report.html").read_text("utf-8")
 
     fresh.set(f"{HERE}/params.yaml", profile="confirmatory")  # other seeds and settings, and the same families
-    assert "already exist" in in_study(fresh, "controlarm", "lock", "--reason", "Late", ok=False)
+    assert "will be exploratory" in in_study(fresh, "controlarm", "lock", "--reason", "Late")
 
 
 def test_a_confirmatory_run_needs_the_lock_and_a_later_change_makes_it_exploratory(fresh):

@@ -6,7 +6,6 @@ import pytest
 
 from controlarm.errors import UserError
 from controlarm.fits import run
-from controlarm.fits.seen import outcomes_revealed
 from controlarm.fits.stored import read_index
 from controlarm.fits.task import Task
 from controlarm.masks.cleaned import cleaned_rows, write_cleaned
@@ -21,7 +20,7 @@ from tests.tasks import paper
 
 SOURCE = Source(name="demo", world=World(images=600, texts=1000, validation=300))
 ALIGNER = {"clusters": 10, "restarts": 3, "batch_size": 400, "iterations": 5}
-TAGS = {"study": "further", "source": "demo", "profile": "small", "reveals": ["pair"]}
+TAGS = {"study": "further", "source": "demo", "profile": "small"}
 
 
 def test_cleaned_tasks_are_scored_and_a_failure_is_kept_and_retried(tmp_path, monkeypatch):
@@ -41,8 +40,7 @@ def test_cleaned_tasks_are_scored_and_a_failure_is_kept_and_retried(tmp_path, mo
     good = Task(paper(**ALIGNER), 0, arrays, *cleaned_rows(selection))
     tasks = {"a/seed-0": good, "too few": replace(good, y_rows=np.arange(3, dtype=np.int32))}
 
-    assert not outcomes_revealed(tmp_path, "further")
-    record_run(tmp_path, TAGS["reveals"], run.run_fits(tasks, Path("data/fits"), TAGS).failures, 0)
+    record_run(tmp_path, [], run.run_fits(tasks, Path("data/fits"), TAGS).failures, 0)
     fits = read_index(Path("data/fits")).fits
     fitted, queries = np.load("data/fits/a/seed-0/map.npz"), selection.queries["clean"]
     gallery = np.load(arrays["validation_y"]).astype(float) - fitted["y_mean"]
@@ -56,6 +54,3 @@ def test_cleaned_tasks_are_scored_and_a_failure_is_kept_and_retried(tmp_path, mo
         require_success(tmp_path)
     monkeypatch.setenv("DVC_EXP_NAME", "kept")
     require_success(tmp_path)
-    Path("metrics/schedule.json").unlink()
-    assert [seen.outcomes for seen in outcomes_revealed(tmp_path, "further")] == [{"pair"}]
-    assert not outcomes_revealed(tmp_path, "another")

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.fits.seen import visible_fits
 from controlarm.leaks.decisions import add_decisions, pinned_verdicts, read_decisions
 from controlarm.leaks.detectors import NearDuplicates
 from controlarm.leaks.precision import found_table, precision_table
@@ -16,7 +15,6 @@ from controlarm.leaks.search import find_matches, scored_pairs
 from controlarm.masks.derive import Population
 from controlarm.masks.near import near_masks
 from controlarm.masks.select import Caps, select
-from controlarm.provenance.git import author, git
 from controlarm.sources.add import add_source
 from controlarm.sources.metadata import gather_metadata, identity_of
 from controlarm.sources.settings import Source
@@ -129,17 +127,6 @@ def test_a_pair_of_images_is_one_trial_however_many_texts_or_files_repeat_it(roo
     table = precision_table(matches, sample, {pair: ("same", True) for *_, pair in sample})
     # R: binom.test(2, 2)
     assert table.select("pairs", "sampled", "same", "low").row(0) == (32, 2, 2, 0.1581)
-
-
-def test_results_that_came_with_a_clone_count_as_visible_to_the_reviewer(root):
-    (root / "metrics").mkdir()
-    (root / "metrics/schedule.json").write_text(json.dumps({"outcomes": ["a", "b"]}))
-    (root / "params.yaml").write_text("source: mine\n")
-    git(root, "init")
-    git(root, "add", ".")
-    git(root, "commit", "-m", "Results", **author(root))
-    (root / "metrics/schedule.json").unlink()
-    assert (visible_fits(root, "mine"), visible_fits(root, "other")) == (2, 0)
 
 
 def test_later_decisions_win_and_a_missing_or_wrong_file_is_explained(root):

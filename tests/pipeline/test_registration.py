@@ -13,7 +13,7 @@ LOCK = "controlarm", "lock", "--accept-margin", "0.02", "--reason", "the smalles
 
 def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     smoke = yaml.safe_load((study.root / "conf/profile/smoke.yaml").read_text())
-    study.set(PROFILE, aligner=smoke["aligner"], fit_seeds=[0, 1, 2])
+    study.set(PROFILE, aligner=smoke["aligner"], fit_seeds=[0, 1], selection_seeds=[1000, 1001])
     study.set("params.yaml", profile="confirmatory")
     before = study.stored_fits()
     assert "controlarm lock" in study.run("dvc", "repro", ok=False)
@@ -21,10 +21,8 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
 
     study.run("controlarm", "precision")
     assert "--accept-margin 0.02" in study.run("controlarm", "lock", "--reason", "x", ok=False)
-    assert "never be confirmatory" in study.run(*LOCK, ok=False)  # the smoke run has fitted seed 0 to these rows
-    study.set(PROFILE, fit_seeds=[100, 101, 102])
-    study.run(*LOCK)
-    assert "5 stored fits of smoke on demo" in (study.root / "registration/REGISTRATION.md").read_text()
+    assert "exploratory" not in study.run(*LOCK)  # the smoke run was a blind pilot
+    assert "the run of smoke on demo" in (study.root / "registration/REGISTRATION.md").read_text()
 
     study.edit("src/controlarm/report/figures.py", "\n\n", "\n\n# a fix to a plot\n")
     study.edit("src/controlarm/studies/overlap/outputs.py", "Known overlap in each mask.", "A better caption.")
@@ -49,8 +47,35 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     assert "Rp-length (exploratory)" in (study.root / "metrics/tables/arms.csv").read_text()
 
     study.edit("src/controlarm/stats/paired.py", "\n\n", "\n\n# another test\n")
+    assert "stats/paired.py" in study.run("dvc", "repro", "--single-item", "analyse", ok=False)
     assert "stats/paired.py" in study.run("dvc", "repro", ok=False)
     assert "now exploratory" in study.run("controlarm", "amend", "--reason", "a better test")
     study.repro()
     assert study.json("data/plan.json")["standing"] == "exploratory"
     assert "a better test" in (study.root / "plots/report.html").read_text("utf-8")
+
+
+def test_a_lock_after_an_exploratory_run_is_exploratory_and_takes_none_of_its_fits(study):
+    smoke = yaml.safe_load((study.root / "conf/profile/smoke.yaml").read_text())
+    small = {"aligner": smoke["aligner"], "fit_seeds": [7], "selection_seeds": [1000]}
+    study.set("conf/profile/exploratory.yaml", **small)
+    study.set("params.yaml", profile="exploratory")
+    study.repro("fit")
+    study.set(PROFILE, **small | {"aligner": smoke["aligner"] | {"iterations": 3}})
+    study.set("params.yaml", profile="confirmatory")
+    study.run("controlarm", "precision")
+    assert "will be exploratory" in study.run(*LOCK)
+    assert "are not those that the present settings" in study.run("dvc", "repro", "--downstream", "plan", ok=False)
+    study.repro()
+    assert study.json("metrics/summary.json")["delta_pairing"]["standing"] == "exploratory"
+    assert "already existed: the run of exploratory on demo" in (study.root / "plots/report.html").read_text("utf-8")
+
+
+def test_a_pilot_takes_half_the_rows_and_fits_only_the_controls_of_a_method_that_is_not_reduced(study):
+    rows = [mask["audits"] for mask in study.json("data/selection/selection.json")["masks"]]
+    assert {audit["selected"]["train_y_rows"] for audit in rows} == {rows[2]["population"]["train_y_rows"] // 2}
+    study.set("conf/profile/smoke.yaml", aligner={"iterations": 11})
+    study.repro()
+    assert [*study.json("metrics/summary.json")["foscttm"]] == ["Rv", "Rp"]
+    assert not list(study.root.glob("data/fits/fully_dedup"))
+    assert "only the random controls were fitted" in (study.root / "plots/report.html").read_text("utf-8")

@@ -73,11 +73,13 @@ def test_new_fit_seeds_of_seen_encoders_are_exploratory_and_train_nothing(finish
     finished.run("controlarm", "amend", "--reason", "Other seeds.", folder=FOLDER)
     assert finished.repro("train", folder=FOLDER) == {"plan", "train"}
     assert finished.json(f"{FOLDER}/data/plan.json")["standing"] == "exploratory"
+    stale = finished.run("dvc", "repro", "--single-item", "analyse", folder=FOLDER, ok=False)
+    assert "are not those that the present settings" in stale
     assert set(finished.root.glob(".controlarm/pretraining/*/weights.safetensors")) == stored and len(stored) == 8
 
 
-def test_another_split_of_the_pool_does_not_make_seen_encoders_new(finished, tmp_path):
+def test_another_split_and_other_seeds_do_not_make_the_effects_unseen(finished, tmp_path):
     other = Study(shutil.copytree(finished.root, tmp_path / "other"))
     shutil.rmtree(other.root / FOLDER / "registration")
-    other.set(PROFILE, split={"held_out_sources": 201})
-    assert "already exist" in other.run("controlarm", "lock", "--reason", "Again.", folder=FOLDER, ok=False)
+    other.set(PROFILE, split={"held_out_sources": 201}, pretraining_seeds=[8, 9])
+    assert "already existed" in other.run("controlarm", "lock", "--reason", "Again.", folder=FOLDER)

@@ -3,8 +3,9 @@
 import ast
 from types import SimpleNamespace
 
+from controlarm.fits.seen import Data
 from controlarm.provenance.streams import stream
-from controlarm.studies.families.seen import _outcome
+from controlarm.sources.settings import load_source
 from tests.study import REPOSITORY
 from tests.tasks import paper_task
 
@@ -35,5 +36,5 @@ def test_a_fit_keeps_its_outcome_id():
 
 
 def test_a_family_keeps_its_outcome_id():
-    found = _outcome(SimpleNamespace(row_identity_sha256="rows"), "x", "resnet")
-    assert found == "7a02d0f5bdb527e37b8d470806957209fb16ff30d8398bf45ae8329e9bf9a198"
+    data = Data(REPOSITORY, load_source("demo", REPOSITORY), SimpleNamespace(row_identity_sha256="rows"))
+    assert "7a02d0f5bdb527e37b8d470806957209fb16ff30d8398bf45ae8329e9bf9a198" in data.ids([["families", "x", "resnet"]])

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from controlarm.fits.stored import FORMAT_VERSION, selection_sha256
+from controlarm.errors import UserError
+from controlarm.fits.stored import FORMAT_VERSION, read_index, selection_sha256
 from controlarm.fits.task import Task
 from controlarm.jobs.job import Job, Outcome
 from controlarm.jobs.runner import run_jobs
@@ -44,6 +45,16 @@ def keys_of(tasks: Mapping[str, Task], study: Path = Path()) -> dict[str, str]:
     return {name: task.key([*map(digest, task.arrays.values())], code) for name, task in tasks.items()}
 
 
+def require_scheduled(tasks: Mapping[str, Task], folder: Path) -> None:
+    """Refuse to analyse fits unless they are these very ones: method, code, settings, rows, embeddings and seeds."""
+    keys, stored = keys_of(tasks), {name: fit.key for name, fit in read_index(folder).fits.items()}
+    if wrong := [name for name in keys | stored if keys.get(name) != stored.get(name)]:
+        raise UserError(
+            f"{len(wrong)} of the fits in {folder}, the first being {wrong[0]}, are not those that the present "
+            "settings, data and code call for; run `dvc repro`"
+        )
+
+
 def run_fits(
     tasks: Mapping[str, Task],
     folder: Path,
@@ -53,7 +64,7 @@ def run_fits(
 ) -> Ran:
     """Fill `folder`. Names are paths within it. Equal tasks, as of arms that removed nothing, run once.
 
-    `tags` stay with the stored fits: at least `study`, `source` and `profile`. `check` makes a pilot's checks.
+    `tags` stay with the stored fits: at least `source`. `check` makes a pilot's checks.
     """
     keys = keys_of(tasks)
     outcomes = carried_fits(folder, tasks.keys()) or _run(tasks, keys, tags)

@@ -6,7 +6,7 @@ from typing import Any
 from controlarm.errors import UserError
 from controlarm.masks.arms import ARMS
 from controlarm.masks.derive import Population
-from controlarm.masks.select import Caps, select
+from controlarm.masks.select import Caps, pilot_caps, select
 from controlarm.masks.selection import RowNumbers, Selection, write_selection
 from controlarm.provenance.hashes import sha256_array
 from controlarm.sources.identity import write_identity
@@ -17,11 +17,12 @@ CLEANED = ARMS["D"].variant
 LEAST_SOURCES = 4  # two for each half of the paired ceiling
 
 
-def write_cleaned(source: Source, caps: Caps, data: Path) -> Selection:
+def write_cleaned(source: Source, caps: Caps, data: Path, pilot: bool = False) -> Selection:
     """Fill raw/, identity.parquet and selection/ of `data`. The selection's one mask is CLEANED."""
     gather_metadata(source, data / "raw")
     identity = identity_of(source, data / "raw")
-    selection = select(identity, [Population(identity).derive(CLEANED)], caps)
+    masks = [Population(identity).derive(CLEANED)]
+    selection = select(identity, masks, pilot_caps(caps, masks) if pilot else caps)
     if not len(selection.queries["clean"]):
         raise UserError("every validation item shares a source with a training text, so no query is clean; add others")
     if (sources := len(set(selection.queries["group"].tolist()))) < LEAST_SOURCES:

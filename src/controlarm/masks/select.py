@@ -17,6 +17,7 @@ from controlarm.provenance.streams import stream
 from controlarm.settings import Settings
 from controlarm.sources.identity import SPLITS, rows_of, shares_source
 
+LEAST_PILOT_ROWS = 10
 QUERY_SEED_OFFSETS = {"clean": 41, "all": 43, "exposed": 47}
 
 
@@ -24,6 +25,12 @@ class Caps(Settings):
     train: PositiveInt | None
     queries: PositiveInt | None
     subset_seed: NonNegativeInt
+
+
+def pilot_caps(caps: Caps, masks: Sequence[Mask]) -> Caps:
+    """A pilot may not give the effect away, so on small data it takes at most half of the smallest arm's rows."""
+    half = max(min(len(mask.train_y_indices) for mask in masks) // 2, LEAST_PILOT_ROWS)
+    return caps.model_copy(update={"train": min(caps.train or half, half)})
 
 
 def mask_paths(folder: Path, selection_seeds: Sequence[int]) -> list[Path]:

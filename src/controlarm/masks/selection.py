@@ -54,6 +54,11 @@ class Selection:
         return list(dict.fromkeys(mask.arm for mask in self.masks))
 
     @property
+    def halved(self) -> bool:
+        """Whether every mask is capped to at most half its rows, as a pilot's must be to give nothing away."""
+        return all(2 * len(self.rows[mask.name]) <= mask.audits["population"]["train_y_rows"] for mask in self.masks)
+
+    @property
     def ranked(self) -> RowNumbers:
         """The validation rows that are in any query sample, ascending."""
         return np.unique(np.concatenate([self.queries[stratum] for stratum in STRATA]))

@@ -48,6 +48,16 @@ def versions(folder: Path, pattern: str) -> Iterator[tuple[str, str, str]]:
         yield from ((commit, date, path.strip("\n")) for path in paths if path.strip())
 
 
+def missing_history(folder: Path) -> str | None:
+    """Why this clone may lack commits that its origin has."""
+    if git(folder, "rev-parse", "--is-shallow-repository") == "true":
+        return "this clone is shallow (`git fetch --unshallow` completes it)"
+    fetched = ask_git(folder, "config", "--get-regexp", r"^remote\..*\.fetch$")
+    if fetched and b"*" not in fetched:
+        return "this clone has only some branches (`git remote set-branches origin '*'` and `git fetch` complete it)"
+    return None
+
+
 def _run(
     root: Path, arguments: tuple[str, ...], stdin: str | None, environment: dict[str, str]
 ) -> subprocess.CompletedProcess[bytes]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_text
-from controlarm.provenance.git import ask_git
+from controlarm.provenance.git import ask_git, git
 
 SITE_FOLDER = ".controlarm"
 
@@ -29,6 +29,13 @@ def site_folder(root: Path) -> Path:
         if parent.parts[-2:] == (".dvc", "tmp"):
             return parent.parents[1] / SITE_FOLDER
     return root / SITE_FOLDER
+
+
+def memory_folders(folder: Path, name: str) -> list[Path]:
+    """For what a site must not forget: one outlasts a new `git init`, the other `git clean` and worktrees."""
+    root = lasting_folder(project_root(folder))
+    common = git(root, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    return [site_folder(root) / name, Path(common, "controlarm", name)]
 
 
 def lasting_folder(folder: Path) -> Path:

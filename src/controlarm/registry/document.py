@@ -21,13 +21,15 @@ def write_document(registration: Registration, folder: Path) -> Path:
         *_section("Grounds", [_text(lock["reason"])]),
         *_section("Outcomes visible at the lock", _seen(lock)),
     ]
+    if caveats := lock.get("caveats"):
+        lines += _section("Why the results are exploratory", [f"- {_text(caveat)}" for caveat in caveats])
     for name, value in lock["plan"].items():
         lines += _section(name.replace("_", " ").capitalize(), _fields(value))
     if lock["precision"]:
         lines += _section("Expected precision", _fields(lock["precision"]))
     for number, record in enumerate(registration.amendments, 1):
         standing = (
-            "Planned results were visible, so those that this amendment touches are exploratory."
+            "Planned results could have been seen, so those that this amendment touches are exploratory."
             if record["after_unblinding"]
             else "No planned result was visible."
         )

@@ -7,11 +7,13 @@ from typing import Any
 
 from controlarm.errors import UserError
 from controlarm.provenance.formats import read_record, write_json
+from controlarm.provenance.git import missing_history
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.manifest import git_state, now
+from controlarm.registry.history import removed_records
 from controlarm.registry.plan import Plan, Seen, differences, name_changes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a lock of version 1 has no `caveats`
 PRECISION_FORMAT_VERSION = 1
 
 
@@ -21,8 +23,12 @@ class Registration:
     amendments: list[dict[str, Any]]
 
     @property
+    def records(self) -> list[dict[str, Any]]:
+        return [self.lock, *self.amendments]
+
+    @property
     def latest(self) -> dict[str, Any]:
-        return [self.lock, *self.amendments][-1]
+        return self.records[-1]
 
     @property
     def changed_after_unblinding(self) -> set[str]:
@@ -35,6 +41,7 @@ class Registration:
         return {
             "locked": self.lock["date"],
             "plan_sha256": sha256_json(self.latest["plan"]),
+            "record_sha256": sha256_json(self.latest),
             "test": self.latest["plan"].get("test"),
             "margin_reason": margins[-1]["reason"],
             "outcomes_seen": self.lock["outcomes_seen"],
@@ -52,7 +59,7 @@ def read_registration(folder: Path) -> Registration | None:
         return None
     records: list[dict[str, Any]] = []
     for path in folder / "lock.json", *paths:
-        record = read_record(path, FORMAT_VERSION)
+        record = read_record(path, FORMAT_VERSION, {1: dict})
         if record.pop("sha256", None) != sha256_json(record):
             raise UserError(f"{path} was edited; restore it from git, and record changes with `controlarm amend`")
         if record["previous"] != (sha256_json(records[-1]) if records else None):
@@ -80,29 +87,44 @@ def require_match(folder: Path, plan: Plan) -> Registration:
 
 
 def lock(folder: Path, plan: Plan, seen: Sequence[Seen], reason: str) -> Registration:
-    """Freeze a plan none of whose results exists. `reason` is the ground on which its margin was accepted."""
+    """Freeze a plan. `reason` is the ground on which its margin was accepted.
+
+    The lock's `caveats` say why somebody may have seen its results already; with any, they are exploratory.
+    """
     if registration := read_registration(folder):
         raise UserError(f"the plan was locked on {registration.lock['date']}; change it with `controlarm amend`")
-    if visible := [item.description for item in seen if item.outcomes & plan.outcomes]:
-        raise UserError(
-            f"results of this plan already exist ({visible[0]}), so they can never be confirmatory; "
-            "register seeds or data that nobody has seen"
-        )
-    return Registration(_append(folder / "lock.json", plan, seen, reason, None), [])
+    caveats = _caveats(folder, plan.outcomes, seen)
+    draft = {"study": plan.study, "date": now(), "plan": plan.fields, "outcomes": sorted(plan.outcomes)}
+    caveats += removed_records(folder.parent, [draft])
+    return Registration(_append(folder / "lock.json", plan, seen, reason, None, caveats=caveats), [])
 
 
 def amend(folder: Path, plan: Plan, seen: Sequence[Seen], reason: str) -> Registration:
     registration = read_registration(folder)
     if not registration:
         raise UserError("there is no plan to amend; run `controlarm lock` first")
-    records = [registration.lock, *registration.amendments]
+    records = registration.records
     # Every version's results count: looking at one set of seeds and then registering another is not blind.
     planned = plan.outcomes.union(*(record["outcomes"] for record in records))
-    unblinded = any(item.outcomes & planned for item in seen) or registration.latest.get("after_unblinding", False)
+    caveats = _caveats(folder, planned, seen)
+    unblinded = bool(caveats) or registration.latest.get("after_unblinding", False)
     changes = differences(registration.latest["plan"], plan.fields)
     path = folder / f"amendment-{len(records):03}.json"
-    record = _append(path, plan, seen, reason, records[-1], changes=changes, after_unblinding=unblinded)
+    record = _append(
+        path, plan, seen, reason, records[-1], changes=changes, after_unblinding=unblinded, caveats=caveats
+    )
     return Registration(registration.lock, [*registration.amendments, record])
+
+
+def _caveats(folder: Path, planned: frozenset[str], seen: Sequence[Seen]) -> list[str]:
+    caveats = [
+        f"Results on these data already existed: {item.description}." for item in seen if item.outcomes & planned
+    ]
+    if caveats:
+        return caveats
+    doubts = [f"this site cannot compare these data with those of {item.description}" for item in seen if item.doubtful]
+    doubts += filter(None, [missing_history(folder.parent)])
+    return [f"Results on these data may already have existed: {doubt}." for doubt in doubts]
 
 
 def _append(

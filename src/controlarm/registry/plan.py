@@ -24,10 +24,14 @@ class Plan:
 
 @dataclass(frozen=True)
 class Seen:
-    """Results that somebody could have looked at: a sentence that says which, and their ids."""
+    """Results that somebody could have looked at: a sentence that says which, and their ids.
+
+    They are `doubtful` where this site cannot tell whether they are on a plan's data.
+    """
 
     description: str
     outcomes: frozenset[str]
+    doubtful: bool = False
 
 
 def flatten(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from controlarm.errors import UserError
+from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.site import project_root
 from controlarm.registry.carried import read_carried
+from controlarm.registry.history import recorded_runs, remember_use, removed_records
 from controlarm.registry.lock import Registration, read_registration, require_match
-from controlarm.registry.plan import Plan, Seen
+from controlarm.registry.plan import Plan, Seen, name_changes
 
 CONFIRMATORY, EXPLORATORY = "confirmatory", "exploratory"
 
@@ -31,7 +35,8 @@ class Study:
 class Label:
     """`evidence` goes on every result. `standing` is the label that real data would have.
 
-    `exploratory_parts` were amended after unblinding. `registration` is a `Registration.summary`, or None.
+    `exploratory_parts` were amended after unblinding. `registration` is None, or a `Registration.summary` with the
+    `caveats` that make a registered run exploratory.
     """
 
     evidence: str
@@ -47,9 +52,41 @@ def matching_registration(folder: Path, plan: Callable[[], Plan]) -> Registratio
 
 
 def label_of(study: Study, folder: Path, purpose: str, synthetic: bool, plan: Callable[[], Plan]) -> Label:
+    """Confirmatory means that nobody could have seen the effect before the plan was fixed."""
     if purpose != CONFIRMATORY:
         return Label("synthetic" if synthetic else purpose, purpose, [], None)
     registration = matching_registration(folder, plan)
-    parts = {study.part_of(key, registration.latest["plan"]) for key in registration.changed_after_unblinding}
-    standing = EXPLORATORY if None in parts else CONFIRMATORY
-    return Label("synthetic" if synthetic else standing, standing, sorted(filter(None, parts)), registration.summary())
+    remember_use(folder, registration.latest)
+    parts = {key: study.part_of(key, registration.latest["plan"]) for key in registration.changed_after_unblinding}
+    caveats = list(registration.lock.get("caveats", []))
+    if not read_carried(folder):  # those results keep the label that the rules of their time gave them
+        caveats += removed_records(folder, registration.records)
+        caveats = caveats or _runs_before(study, folder, registration)
+    if central := sorted(key for key, part in parts.items() if part is None):
+        changed = name_changes(dict(zip(central, central, strict=True)))
+        caveats.append(f"The plan was amended once its results could have been seen ({changed}).")
+    standing, summary = EXPLORATORY if caveats else CONFIRMATORY, registration.summary()
+    summary["caveats"] = [*dict.fromkeys(caveats)]
+    return Label("synthetic" if synthetic else standing, standing, sorted({*filter(None, parts.values())}), summary)
+
+
+def require_current(folder: Path, summary: dict[str, Any] | None) -> None:
+    """For a stage that takes its label from an earlier one, and that DVC lets a user run alone."""
+    if not summary or read_carried(folder):
+        return
+    registration, root = read_registration(folder / "registration"), project_root(folder)
+    if not registration or summary.get("record_sha256") != sha256_json(registration.latest):
+        raise UserError("the registration has changed since the stage plan ran; run `dvc repro`")
+    for path, digest in registration.latest["plan"]["code"].items():
+        if not (root / path).is_file() or sha256_file(root / path) != digest:
+            raise UserError(f"{path} is not as the lock froze it; undo that, or record it with `controlarm amend`")
+
+
+def _runs_before(study: Study, folder: Path, registration: Registration) -> list[str]:
+    """Runs from before the lock that reached this clone after it, as a colleague's may."""
+    planned = set(registration.latest["outcomes"])
+    return [
+        f"Results on these data already existed: {run.description}."
+        for run in recorded_runs(folder, study.name)
+        if run.date and run.date < registration.lock["date"] and run.outcomes & planned
+    ][:1]

@@ -149,6 +149,6 @@ def _refit(
         arrays = {role: Path(path) for role, path in fit.arrays.items()}
         rows = fit.read("rows.npz")
         tasks[fit.name] = Task(method_of(fit), fit.fit_seed, arrays, rows["train_x"], rows["train_y"], *queries)
-    tags = {"study": "semantics", "source": source.name, "profile": "semantic controls", "reveals": []}
+    tags = {"study": "semantics", "source": source.name, "profile": "semantic controls"}
     run_fits(shifted_tasks(tasks, categories, shifts), folder, tags)
     return read_index(folder).fits

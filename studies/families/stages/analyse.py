@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from controlarm.fits.run import require_scheduled
 from controlarm.studies.families.analysis import analyse
 from controlarm.studies.families.design import load_design
 from controlarm.studies.families.results import write_analysis
@@ -14,5 +15,8 @@ from controlarm.studies.families.study import label_run
 @click.command()
 def main() -> None:
     design = load_design()
-    label = label_run(design, schedule_of(design, Path())[0])
+    fits, refits = schedule_of(design, Path())
+    label = label_run(design, fits)
+    require_scheduled(fits, Path("data/fits"))
+    require_scheduled(refits, Path("data/refits"))
     write_analysis(design, label, analyse(design, Path("data")))

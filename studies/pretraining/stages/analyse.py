@@ -4,10 +4,20 @@ from pathlib import Path
 
 import click
 
+from controlarm.fits.run import require_scheduled
 from controlarm.registry.results import write_results
+from controlarm.registry.study import require_current
 from controlarm.studies.pretraining.analysis import analyse, analysis_files
+from controlarm.studies.pretraining.design import Profile
+from controlarm.studies.pretraining.encoders import require_encoders
+from controlarm.studies.pretraining.schedule import schedule_of
 
 
 @click.command()
 def main() -> None:
-    write_results(*analysis_files(analyse(Path("data"))))
+    analysis = analyse(Path("data"))
+    profile = Profile.model_validate(analysis.plan["settings"])
+    require_current(Path(), analysis.plan["registration"])
+    require_encoders(profile, Path("data"))
+    require_scheduled(schedule_of(profile, Path()), Path("data/fits"))
+    write_results(*analysis_files(analysis))

@@ -14,4 +14,5 @@ from controlarm.studies.pretraining.design import load_profile
 @click.argument("source")
 @click.argument("profile")
 def main(source: str, profile: str) -> None:
-    write_cleaned(load_source(source, project_root()), load_profile(profile).caps, Path("data"))
+    settings = load_profile(profile)
+    write_cleaned(load_source(source, project_root()), settings.caps, Path("data"), settings.purpose == "pilot")

@@ -5,10 +5,13 @@ from pathlib import Path
 import click
 
 from controlarm.fits.run import run_fits
+from controlarm.fits.seen import note_run
 from controlarm.registry.attempts import record_run
 from controlarm.studies.pretraining.design import NAME, Params, load_profile
 from controlarm.studies.pretraining.schedule import schedule_of
-from controlarm.studies.pretraining.study import plan_record
+from controlarm.studies.pretraining.study import TOPICS, data_of, plan_record
+
+MOST_PILOT_STEPS = 150
 
 
 @click.command()
@@ -17,7 +20,11 @@ from controlarm.studies.pretraining.study import plan_record
 @click.argument("profile")
 @click.option("--attempt", type=int, required=True)
 def main(source: str, corpus: str, profile: str, attempt: int) -> None:
-    reveals = plan_record(Params(source=source, corpus=corpus, profile=profile), Path())["outcomes"]
-    tags = {"study": NAME, "source": source, "profile": profile, "reveals": reveals}
-    ran = run_fits(schedule_of(load_profile(profile), Path()), Path("data/fits"), tags, attempt)
-    record_run(Path(), reveals, ran.failures, attempt)
+    plan_record(Params(source=source, corpus=corpus, profile=profile), Path())  # confirmatory fits need their lock
+    settings, data = load_profile(profile), data_of(Path())
+    tasks = schedule_of(settings, Path())
+    rough = settings.training.steps <= MOST_PILOT_STEPS and all(task.traits().reduced for task in tasks.values())
+    blind = settings.purpose == "pilot" and rough and data.selection.halved
+    outcomes = note_run(data, NAME, profile, [] if blind else TOPICS)
+    ran = run_fits(tasks, Path("data/fits"), {"study": NAME, "source": source, "profile": profile}, attempt)
+    record_run(Path(), outcomes, ran.failures, attempt)

@@ -16,4 +16,4 @@ def command(reason: str) -> None:
     document, record = write_document(registration, folder), registration.latest
     click.echo(f"Amended ({name_changes(record['changes']) or 'the plan is unchanged'}). Commit {document.parent}.")
     if record["after_unblinding"] and record["changes"]:
-        click.echo("Planned results were already visible, so those that this touches are now exploratory.")
+        click.echo("\n  ".join(["The results that this touches are now exploratory.", *record["caveats"][:1]]))

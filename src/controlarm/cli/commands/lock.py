@@ -19,5 +19,8 @@ def command(accept_margin: float | None, reason: str) -> None:
         raise UserError(
             f"the plan's margin is {plan.margin}; pass --accept-margin {plan.margin}, or change the setting"
         )
-    document = write_document(lock(folder, plan, seen, reason), folder)
+    registration = lock(folder, plan, seen, reason)
+    document = write_document(registration, folder)
+    if caveats := registration.lock["caveats"]:
+        click.echo("\n  ".join(["The results of this plan will be exploratory, not confirmatory:", *caveats]))
     click.echo(f"Locked. Read {document}, then commit and publish its folder before you run the study.")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from controlarm.fits.run import FIT_MODULE
+from controlarm.fits.seen import Data, Topic
 from controlarm.fits.task import Task
 from controlarm.masks.cleaned import cleaning_fields
 from controlarm.masks.selection import read_selection
@@ -16,7 +17,7 @@ from controlarm.studies.families.design import Design, load_design
 from controlarm.studies.families.layout import member_roles, negatives_path, rows_path
 from controlarm.studies.families.panel import NEW, Member
 from controlarm.studies.families.schedule import schedule_of
-from controlarm.studies.families.seen import NAME, families_seen, outcomes_of
+from controlarm.studies.families.seen import NAME, families_seen, topics_of
 
 EVALUATION = {
     "score": "mean image-to-text FOSCTTM of the clean queries against the whole gallery, over all fit seeds",
@@ -47,17 +48,21 @@ def plan_of(design: Design, fits: dict[str, Task], study: Path) -> Plan:
             study, FIT_MODULE, "controlarm.studies.families.schedule", "controlarm.studies.families.analysis"
         ),
     }
-    new = [outcomes_of(member, selection) for member in members if member.declared.role == NEW]
-    return Plan(NAME, fields, frozenset().union(*new))
+    return Plan(NAME, fields, Data(study, design.source, selection).ids(_new_topics(design)))
 
 
 def outcomes_seen(study: Path) -> list[Seen]:
-    return families_seen(study, load_design(study).source, read_selection(study / "data/selection"))
+    design = load_design(study)
+    return families_seen(Data(study, design.source, read_selection(study / "data/selection")), _new_topics(design))
 
 
 def label_run(design: Design, fits: dict[str, Task]) -> Label:
     purpose, synthetic = design.profile.purpose, design.source.synthetic
     return label_of(STUDY, Path(), purpose, synthetic, lambda: plan_of(design, fits, Path()))
+
+
+def _new_topics(design: Design) -> list[Topic]:
+    return topics_of(member for member in design.panel.members if member.declared.role == NEW)
 
 
 def _frozen(member: Member, data: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from controlarm.fits.checks import SELF_CHECK, self_checks
 from controlarm.fits.run import Ran, run_fits
+from controlarm.fits.seen import MAIN_STUDY, Data, note_run
 from controlarm.fits.stored import FORMAT_VERSION, OWN_ARRAYS
 from controlarm.jobs.store import read_stored
 from controlarm.masks.selection import check_files
@@ -17,6 +18,7 @@ from controlarm.sources.settings import Source
 from controlarm.studies.overlap.schedule import Schedule
 
 DATA = Path("data")
+TOPICS = [[MAIN_STUDY]]  # any run but a pilot shows a targeted arm beside its control
 
 
 def run_schedule(schedule: Schedule, source: Source, profile: str, attempt: int) -> None:
@@ -27,11 +29,12 @@ def run_schedule(schedule: Schedule, source: Source, profile: str, attempt: int)
         tasks |= {SELF_CHECK + name: replace(tasks[name], self_check=True) for name in reversed(firsts.values())}
     for role, path in OWN_ARRAYS.items():
         check_files(path.parent, {path.name: schedule.caches[role]["rows_sha256"]}, "embeddings")
-    reveals = sorted({outcome for task in schedule.tasks.values() for outcome in schedule.outcomes(task)})
+    topics = [] if schedule.profile.purpose == "pilot" else TOPICS
+    outcomes = note_run(Data(Path(), source, schedule.selection), MAIN_STUDY, profile, topics)
     tags = {"source": source.name, "profile": profile, "data": source.model_dump(mode="json", exclude_defaults=True)}
-    ran = run_fits(tasks, DATA / "fits", tags | {"reveals": reveals}, attempt, lambda ran: self_checks(tasks, ran))
+    ran = run_fits(tasks, DATA / "fits", tags, attempt, lambda outcomes: self_checks(tasks, outcomes))
     _write_manifests(schedule, source, ran)
-    record_run(Path(), reveals, ran.failures, attempt)
+    record_run(Path(), outcomes, ran.failures, attempt)
 
 
 def _write_manifests(schedule: Schedule, source: Source, ran: Ran) -> None:
@@ -57,5 +60,4 @@ def _write_manifests(schedule: Schedule, source: Source, ran: Ran) -> None:
                 "seconds": read_json(folder / "seconds.json"),
                 "execution": stored.execution,
             }
-            tags = {key: value for key, value in stored.tags.items() if key != "reveals"}
-            write_json(DATA / "records" / f"{name}.json", common | entry | own | tags)
+            write_json(DATA / "records" / f"{name}.json", common | entry | own | stored.tags)

@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from controlarm.errors import UserError
 from controlarm.fits.choice import PAPER
 from controlarm.fits.stored import StoredFit, read_index
-from controlarm.masks.arms import ARMS, ExploratoryArm
+from controlarm.masks.arms import ARMS, Arm, ExploratoryArm
 from controlarm.masks.selection import Selection, read_selection
 from controlarm.provenance.formats import read_json, read_record
+from controlarm.provenance.hashes import sha256_file
+from controlarm.registry.study import require_current
 
 FORMAT_VERSION = 2
 
@@ -66,12 +69,22 @@ class Results:
     others: list["Results"] = field(default_factory=list)
 
     @property
+    def withheld(self) -> list[Arm]:
+        """The arms that a pilot did not fit, since they could have shown the effect."""
+        fitted, pilot = {fit.arm for fit in self.fits}, self.plan["settings"]["purpose"] == "pilot"
+        return [arm for arm in self.selection.arms if pilot and arm.name not in fitted]
+
+    @property
     def ok(self) -> bool:
         return not any(fit.error for fit in self.fits) and all(check["passed"] for check in self.checks)
 
 
 def load_results(data: Path) -> Results:
     index, plan = read_index(data / "fits"), read_record(data / "plan.json", FORMAT_VERSION, {1: _from_version_1})
+    if "fits_sha256" in plan:  # version 1 has none
+        if plan["fits_sha256"] != sha256_file(data / "fits/index.json"):
+            raise UserError("the fits have changed since the stage plan held them against the plan; run `dvc repro`")
+        require_current(data.parent, plan["registration"])
     selection = label_arms(read_selection(data / "selection"), plan["exploratory_contrasts"])
 
     def of(method: str, **more: Any) -> Results:

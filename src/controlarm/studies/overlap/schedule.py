@@ -50,6 +50,9 @@ def load_schedule(root: Path, profile: Profile) -> Schedule:
                     "selection_seed": mask.selection_seed,
                 }
                 rows = selection.rows["train_x"], selection.rows[mask.name]
-                tasks[name] = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, labels)
-                tasks[name].traits(name)
+                task = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, labels)
+                rough = task.traits(name).reduced and selection.halved
+                # A pilot that could show the effect fits the random controls alone.
+                if profile.purpose != "pilot" or rough or mask.arm.matches:
+                    tasks[name] = task
     return Schedule(profile, methods, selection, caches, tasks)

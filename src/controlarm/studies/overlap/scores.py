@@ -50,7 +50,7 @@ def score_arms(results: Results) -> dict[str, ArmScores]:
     selection = results.selection
     recorded = {(fit.mask, fit.fit_seed): fit for fit in results.fits}
     scores = {}
-    for arm in selection.arms:
+    for arm in (arm for arm in selection.arms if arm not in results.withheld):
         fits = [
             [
                 recorded.get((mask.name, seed))

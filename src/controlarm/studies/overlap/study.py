@@ -4,16 +4,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from controlarm.fits.run import FIT_MODULE
-from controlarm.fits.seen import outcomes_revealed
+from controlarm.fits.run import FIT_MODULE, require_scheduled
+from controlarm.fits.seen import MAIN_STUDY, Data, runs_seen
 from controlarm.masks.arms import ARMS, PRIMARY_CONTRASTS
+from controlarm.masks.selection import read_selection
 from controlarm.provenance.code import locked_code
-from controlarm.provenance.hashes import sha256_array
+from controlarm.provenance.hashes import sha256_array, sha256_file
 from controlarm.registry.lock import require_confirmatory
-from controlarm.registry.plan import Plan
+from controlarm.registry.plan import Plan, Seen
 from controlarm.registry.study import Label, Study, label_of
-from controlarm.sources.settings import Source
+from controlarm.sources.settings import Source, load_source
 from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
+from controlarm.studies.overlap.fits import TOPICS
 from controlarm.studies.overlap.params import load_params
 from controlarm.studies.overlap.profile import load_profile
 from controlarm.studies.overlap.results import FORMAT_VERSION
@@ -39,7 +41,7 @@ TEST = {
 }
 
 
-def plan_of(schedule: Schedule, root: Path) -> Plan:
+def plan_of(schedule: Schedule, source: Source, root: Path) -> Plan:
     profile, selection = schedule.profile, schedule.selection
     primary: dict[str, Any] = {}
     sensitivity: dict[str, Any] = {}
@@ -67,14 +69,19 @@ def plan_of(schedule: Schedule, root: Path) -> Plan:
     }
     budget = {"seeds": len(profile.fit_seeds), "masks": len(profile.selection_seeds)}
     outcomes = frozenset(outcome for task in schedule.tasks.values() for outcome in schedule.outcomes(task))
-    return Plan(STUDY.name, fields, outcomes, profile.margin, budget)
+    return Plan(STUDY.name, fields, outcomes | Data(root, source, selection).ids(TOPICS), profile.margin, budget)
 
 
 def current_plan(root: Path) -> Plan:
-    name = load_params(root).profile
-    profile = load_profile(name, root)
-    require_confirmatory(name, profile.purpose)
-    return plan_of(load_schedule(root, profile), root)
+    params = load_params(root)
+    profile = load_profile(params.profile, root)
+    require_confirmatory(params.profile, profile.purpose)
+    return plan_of(load_schedule(root, profile), load_source(params.source, root), root)
+
+
+def outcomes_seen(root: Path) -> list[Seen]:
+    data = Data(root, load_source(load_params(root).source, root), read_selection(root / "data/selection"))
+    return runs_seen(data, MAIN_STUDY, TOPICS, lambda _: TOPICS)
 
 
 def part_of(key: str, fields: dict[str, Any]) -> str | None:
@@ -84,12 +91,15 @@ def part_of(key: str, fields: dict[str, Any]) -> str | None:
 
 
 def label_run(schedule: Schedule, source: Source) -> Label:
-    return label_of(STUDY, Path(), schedule.profile.purpose, source.synthetic, lambda: plan_of(schedule, Path()))
+    return label_of(
+        STUDY, Path(), schedule.profile.purpose, source.synthetic, lambda: plan_of(schedule, source, Path())
+    )
 
 
 def plan_record(schedule: Schedule, source: Source, profile_name: str) -> dict[str, Any]:
     """The content of data/plan.json."""
     label = asdict(label_run(schedule, source))
+    require_scheduled(schedule.tasks, Path("data/fits"))
     parts, methods = label.pop("exploratory_parts"), {method.name: method.settings for method in schedule.methods}
     return {
         "format_version": FORMAT_VERSION,
@@ -100,8 +110,9 @@ def plan_record(schedule: Schedule, source: Source, profile_name: str) -> dict[s
         "exploratory_contrasts": [part for part in parts if part.startswith("delta_")],
         "exploratory_methods": [part for part in parts if part in methods],
         "methods": methods,
+        "fits_sha256": sha256_file(Path("data/fits/index.json")),
         "settings": schedule.profile.other_settings(),
     }
 
 
-STUDY = Study("overlap", ("select", "embeddings"), current_plan, outcomes_revealed, part_of)
+STUDY = Study(MAIN_STUDY, ("select", "embeddings"), current_plan, outcomes_seen, part_of)

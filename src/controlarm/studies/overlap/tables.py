@@ -60,7 +60,7 @@ def seed_score_rows(analysis: Analysis) -> Records:
     """Clean-query FOSCTTM with a column for each arm, as `dvc plots` needs it. A control has the mean of its masks."""
     columns = {scores.arm.label: scores.values("clean").mean(axis=1) for scores in analysis.scores.values()}
     for place, seed in enumerate(analysis.results.plan["settings"]["fit_seeds"]):
-        yield {"fit_seed": seed} | {arm: column[place] for arm, column in columns.items()}
+        yield {"fit_seed": seed} | {arm: column[place] for arm, column in columns.items()} | _withheld(analysis)
 
 
 def recall_rows(analysis: Analysis) -> Records:
@@ -69,7 +69,7 @@ def recall_rows(analysis: Analysis) -> Records:
     curves = {scores.arm.label: recall_curve(scores, selection, "clean") for scores in analysis.scores.values()}
     for rank in spaced_ranks(gallery_size(selection, "clean"), CURVE_POINTS).tolist():
         recalls = {arm: None if curve is None else curve[rank - 1] for arm, curve in curves.items()}
-        yield {"k": rank, "log10_k": math.log10(rank)} | recalls
+        yield {"k": rank, "log10_k": math.log10(rank)} | recalls | _withheld(analysis)
 
 
 def contrast_rows(analysis: Analysis) -> Records:
@@ -132,6 +132,10 @@ def method_rows(analysis: Analysis) -> Records:
                 }
                 verdict = {"direction": contrast.direction, "standing": contrast.standing}
                 yield about | {"quantity": contrast.name} | numbers | verdict
+
+
+def _withheld(analysis: Analysis) -> dict[str, None]:
+    return {arm.label: None for arm in analysis.results.withheld}
 
 
 def _sizes(analysis: Analysis, view: str) -> dict[str, Any]:

@@ -5,23 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from controlarm.fits.run import FIT_MODULE
-from controlarm.fits.seen import outcomes_revealed
+from controlarm.fits.seen import Data, runs_seen
 from controlarm.masks.cleaned import cleaning_fields
 from controlarm.masks.selection import read_selection
 from controlarm.provenance.code import locked_code
 from controlarm.provenance.formats import read_json
-from controlarm.provenance.hashes import sha256_file, sha256_json
+from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
 from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
 from controlarm.registry.study import Study, label_of
 from controlarm.sources.reduced import read_cache_record
 from controlarm.sources.settings import load_source
-from controlarm.studies.pretraining.design import NAME, Params, Profile, load_params, load_profile, members
+from controlarm.studies.pretraining.design import NAME, Params, Profile, load_params, load_profile
 from controlarm.studies.pretraining.schedule import schedule_of
 
 FORMAT_VERSION = 1
 DECIDING = [f"controlarm.studies.pretraining.{name}" for name in ("encoders", "schedule", "ceilings", "analysis")]
+TOPICS = [[NAME]]  # other seeds, splits or settings estimate the same effects
 ANALYSIS = {
     "score": "the mean image-to-text FOSCTTM of the clean queries against the whole gallery",
     "estimates": "the effects of objective and corpus and their interaction, and the variance from each of them, "
@@ -49,10 +50,7 @@ def plan_of(profile: Profile, study: Path) -> Plan:
         "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
         "code": locked_code(study, FIT_MODULE, *DECIDING),
     }
-    # One alignment of an encoder tells much about the others, so no other split, settings or fit seeds make it new.
-    inputs = selection.row_identity_sha256, drawn["pool"]["sources_sha256"]
-    outcomes = (sha256_json([NAME, *inputs, each.name]) for each in members(profile))
-    return Plan(NAME, fields, frozenset(outcomes))
+    return Plan(NAME, fields, data_of(study).ids(TOPICS))
 
 
 def current_plan(study: Path) -> Plan:
@@ -63,7 +61,12 @@ def current_plan(study: Path) -> Plan:
 
 
 def outcomes_seen(study: Path) -> list[Seen]:
-    return outcomes_revealed(study, NAME)
+    return runs_seen(data_of(study), NAME, TOPICS, lambda run: TOPICS * (run.study == NAME))
+
+
+def data_of(study: Path) -> Data:
+    source = load_source(load_params(study).source, project_root(study))
+    return Data(study, source, read_selection(study / "data/selection"))
 
 
 def plan_record(params: Params, study: Path) -> dict[str, Any]:
@@ -76,7 +79,6 @@ def plan_record(params: Params, study: Path) -> dict[str, Any]:
         **asdict(label_of(STUDY, study, profile.purpose, synthetic, lambda: plan)),
         "reference": plan.fields["reference"],
         "settings": profile.model_dump(exclude_defaults=True),
-        "outcomes": sorted(plan.outcomes),
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from controlarm.errors import UserError
 from controlarm.provenance.formats import write_json
-from controlarm.registry.history import with_recorded_runs
+from controlarm.registry.history import distinct, recorded_runs
 from controlarm.registry.lock import read_registration
 from controlarm.registry.plan import Plan, Seen
 from controlarm.registry.study import Study, label_of
@@ -59,7 +59,7 @@ def outcomes_seen(folder: Path) -> list[Seen]:
         again = len(scored & confirmatory)
         outcomes = frozenset(scored.union(outcome_ids(pairs) if again else ()))
         seen.append(Seen(f"{len(scored):,} originals scored as confirmatory, {again:,} of them in this plan", outcomes))
-    seen = with_recorded_runs(folder, seen)
+    seen = distinct([*seen, *(Seen(run.description, run.outcomes) for run in recorded_runs(folder, "rewrites"))])
     for use, words in (layout.DEVELOPMENT, "scored as val"), (EXPORTED, "exported for training"):
         if moved := len(noted_originals(use) & confirmatory):
             seen.append(Seen(f"{moved:,} confirmatory originals were {words} under an earlier split", frozenset()))

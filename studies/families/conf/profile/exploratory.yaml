@@ -1,4 +1,4 @@
-# Runs without a lock. The families that it runs on a source can never be locked as new on that source.
+# Runs without a lock. The families that it runs on a source can never give confirmatory results on those data.
 purpose: exploratory
 aligner:
   clusters: 30

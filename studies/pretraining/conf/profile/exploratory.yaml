@@ -1,4 +1,4 @@
-# The confirmatory design without a registration. Its pretraining seeds leave the confirmatory encoders unseen.
+# The confirmatory design without a registration. After it, no result on the same data can be confirmatory.
 purpose: exploratory
 split: {seed: 0, validation_sources: 250, held_out_sources: 1500, most_words: null}
 tokens: {vocabulary: 2048, longest: 48}
