@@ -1,8 +1,5 @@
 """From raw images and texts to a reviewed, registered study, as a user does it."""
 
-import os
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +7,7 @@ import yaml
 
 from tests.embeddings.tiny import tiny_entry
 from tests.masks.planted import write_planted
+from tests.report.browser import chromium
 from tests.study import new_study
 
 pytestmark = pytest.mark.slow
@@ -34,12 +32,8 @@ def study(tmp_path_factory):
 
 @pytest.fixture
 def page(study):
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page()
+    with chromium() as browser:
+        yield browser.new_page()
 
 
 def test_decisions_made_in_a_browser_become_precision_by_band(study, page, tmp_path):
@@ -47,23 +41,23 @@ def test_decisions_made_in_a_browser_become_precision_by_band(study, page, tmp_p
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
     page.goto((study.root / "data/review/pairs.html").as_uri())
-    count = page.locator("fieldset").count()
+    count = page.locator(".pair").count()
     assert count >= 6
     assert page.evaluate("[...document.images].filter((image) => image.naturalWidth).length") == 2 * count
     markup = page.evaluate("document.body.innerHTML.replace(/data:image[^\"]*/g, '')")
     assert not [word for word in (*DETECTORS, "band", "score", ".png", "Scene") if word in markup]
-    assert page.get_by_role("button").is_disabled()
+    assert page.locator("#save").is_disabled()
 
-    identical = page.locator("fieldset").evaluate_all(
+    identical = page.locator(".pair").evaluate_all(
         "(pairs) => pairs.map((pair) => new Set([...pair.querySelectorAll('img')].map((i) => i.src)).size == 1)"
     )
     for same in identical[:-1]:
         page.keyboard.press("1" if same else "2")
     page.reload()
     assert page.get_by_role("status").inner_text() == f"{count - 1} of {count} decided"
-    page.get_by_label("Same" if identical[-1] else "Different").last.check()
+    page.get_by_role("button", name="Same" if identical[-1] else "Different").click()
     with page.expect_download() as download:
-        page.get_by_role("button").click()
+        page.locator("#save").click()
     download.value.save_as(study.root / "decisions.json")
     assert not errors
     assert {url.partition(":")[0] for url in requests} <= {"file", "data", "blob"}

@@ -3,9 +3,10 @@
 import base64
 import io
 from collections.abc import Sequence
+from typing import get_args
 
 from controlarm.embeddings.pictures import decode, map_files
-from controlarm.leaks.decisions import FORMAT_VERSION
+from controlarm.leaks.decisions import FORMAT_VERSION, Verdict
 from controlarm.leaks.review import Sampled
 from controlarm.report.page import render_page
 
@@ -16,8 +17,13 @@ def review_page(source: str, sample: Sequence[Sampled]) -> str:
     """A pair that several detectors drew is shown once."""
     pairs = {pair.id: pair.images for pair in sample}
     uris = map_files(_thumbnail, [file for images in pairs.values() for file in images], "making the review page")
-    shown = zip(pairs, uris[::2], uris[1::2], strict=True)
-    return render_page("leaks/assets/review_page.html", source=source, pairs=list(shown), format_version=FORMAT_VERSION)
+    return render_page(
+        "leaks/assets/review_page.html",
+        source=source,
+        pairs=list(zip(pairs, uris[::2], uris[1::2], strict=True)),
+        verdicts=get_args(Verdict),
+        format_version=FORMAT_VERSION,
+    )
 
 
 def _thumbnail(content: bytes) -> str:
