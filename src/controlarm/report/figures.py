@@ -1,8 +1,8 @@
 """The one matplotlib style, and figures as bytes that depend on nothing but their content."""
 
-import base64
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.transforms import Bbox
 
 INK, MUTED, RULE = "#1c2430", "#5d6878", "#e1e5ea"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, SKY, PINK = PALETTE = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7"
-WIDTH_INCHES = 9.6
+WIDTH_INCHES, NARROW_INCHES = 9.6, 4.2
+LINE_INCHES = 0.19
+CHARACTERS_AN_INCH = 12
+MISSING_GLYPH = "Glyph .* missing from font"
+INDENTATION = re.compile(rb"(?<=>)\n *(?=<)")
 NOT_IN_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 STYLE: dict[str, Any] = {
@@ -36,6 +41,7 @@ STYLE: dict[str, Any] = {
     "font.size": 9,
     "grid.color": RULE,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # TrueType, which journals ask for
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "controlarm",
     "text.color": INK,
@@ -53,8 +59,14 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_figure(height_inches: float) -> Figure:
-    return Figure(figsize=(WIDTH_INCHES, height_inches))
+def new_figure(height_inches: float, narrow: bool = False) -> Figure:
+    """A narrow figure is for a phone, where its text is as large as a wide one's on a desktop."""
+    return Figure(figsize=(NARROW_INCHES if narrow else WIDTH_INCHES, height_inches))
+
+
+def wrapped(text: str, figure: Figure) -> str:
+    """In lines that fit across the figure."""
+    return textwrap.fill(text, int(CHARACTERS_AN_INCH * figure.get_figwidth()))
 
 
 def plain_log_ticks(axis: Axis, multiples: tuple[float, ...] = (1,)) -> None:
@@ -84,20 +96,52 @@ def annotate_rows(axes: Axes, texts: dict[int, str]) -> None:
     right.spines["right"].set_visible(False)
 
 
-def png_bytes(figure: Figure) -> bytes:
-    return _saved(figure, format="png", dpi=150, metadata={"Software": None})
+def describe_rows(axes: Axes, labels: list[str], notes: dict[int, str], narrow: bool) -> None:
+    """A name to the left of each row and a note to its right or, in a narrow figure, both above it."""
+    if not narrow:
+        label_rows(axes, labels)
+        annotate_rows(axes, notes)
+        return
+    axes.set(yticks=[], ylim=(len(labels) - 0.65, -0.85))
+    axes.spines["left"].set_visible(False)
+    backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
+    for place, label in enumerate(labels):
+        words = f"{label}\n{notes[place]}" if place in notes else label
+        axes.text(0, place - 0.17, words, transform=axes.get_yaxis_transform(), size=8.5, bbox=backing, in_layout=False)
 
 
-def svg_uri(figure: Figure) -> str:
-    """The figure as the `src` of an image, so that a page needs no other file."""
+def png_bytes(figure: Figure, title: str = "", evidence: str = "") -> bytes:
+    return _saved(figure, title, evidence, format="png", dpi=150, metadata={"Software": None})
+
+
+def svg_bytes(figure: Figure, title: str = "", evidence: str = "") -> bytes:
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        svg = _saved(figure, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(NOT_IN_XML.sub(b" ", svg)).decode()
+        warnings.filterwarnings("ignore", MISSING_GLYPH)
+        svg = _saved(figure, title, evidence, format="svg", metadata={"Date": None, "Creator": None})
+    return NOT_IN_XML.sub(b" ", INDENTATION.sub(b"", svg))
+
+
+def pdf_bytes(figure: Figure, title: str = "", evidence: str = "") -> bytes | None:
+    """None where a label is in a script that the font lacks, since the PDF would show boxes for it."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", MISSING_GLYPH)
+        metadata = dict.fromkeys(["CreationDate", "Creator", "Producer"])
+        pdf = _saved(figure, title, evidence, format="pdf", metadata=metadata)
+    return None if any(re.match(MISSING_GLYPH, str(warning.message)) for warning in caught) else pdf
 
 
 @styled()
-def _saved(figure: Figure, **options: Any) -> bytes:
+def _saved(figure: Figure, title: str, evidence: str, **options: Any) -> bytes:
+    """The title and the evidence label go on a strip above the figure, since it travels without its report."""
+    width, top = figure.get_size_inches()
+    lines = []
+    for text, style in (evidence and f"Evidence: {evidence}", {"color": MUTED}), (title, {"weight": "bold"}):
+        for line in reversed(wrapped(text, figure).splitlines()):
+            lines.append(figure.text(0.04, top + 0.05, line, style, transform=figure.dpi_scale_trans, in_layout=False))
+            top += LINE_INCHES
     buffer = io.BytesIO()
-    figure.savefig(buffer, **options)
+    figure.savefig(buffer, bbox_inches=Bbox.from_extents(0, 0, width, top), **options)
+    figure.set_layout_engine("none")  # laying out takes most of the time, and once serves every format
+    for added in lines:
+        added.remove()
     return buffer.getvalue()

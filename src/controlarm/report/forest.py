@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from controlarm.report.figures import BLUE, MUTED, ORANGE, annotate_rows, label_rows, new_figure, styled
+from controlarm.report.figures import BLUE, MUTED, ORANGE, describe_rows, new_figure, styled, wrapped
 from controlarm.report.numbers import interval, signed
 
 
@@ -21,33 +21,40 @@ class ForestRow:
     result: tuple[float, float, float] | str
     colour: str = BLUE
     primary: bool = True
+    verdict: str = ""
 
 
 @styled()
 def draw_forest(
-    groups: Mapping[str, Sequence[ForestRow]], axis_label: str, margin: float | None = None, digits: int | None = None
+    groups: Mapping[str, Sequence[ForestRow]],
+    axis_label: str,
+    margin: float | None = None,
+    digits: int | None = None,
+    narrow: bool = False,
 ) -> Figure:
-    """Each group of rows under its heading, with the numbers beside them."""
+    """Each group of rows under its heading, if that is not empty, with the numbers and verdicts beside them."""
     lines: list[ForestRow | str] = []
     for heading, group in groups.items():
-        lines += [heading, *group] if group else []
+        lines += [heading, *group] if group and heading else group
     rows = {place: line for place, line in enumerate(lines) if isinstance(line, ForestRow)}
-    figure = new_figure(1 + 0.27 * len(lines))
+    two_lines = any(row.verdict or "\n" in row.label for row in rows.values())
+    figure = new_figure(1 + (0.27 + 0.17 * two_lines + 0.33 * narrow) * len(lines), narrow)
     axes = figure.subplots()
     effect_axis(axes, [value for row in rows.values() if isinstance(row.result, tuple) for value in row.result], margin)
-    numbers = {}
+    notes = {}
     for place, row in rows.items():
         if isinstance(row.result, str):
-            numbers[place] = row.result
+            notes[place] = row.result
         else:
             estimate, low, high = row.result
             draw_estimate(axes, place, estimate, (low, high), row.colour, row.primary)
-            numbers[place] = f"{signed(estimate, digits)} ({interval((low, high), digits)})"
-    label_rows(axes, [line if isinstance(line, str) else line.label for line in lines])
-    for place, label in enumerate(axes.get_yticklabels()):
+            notes[place] = f"{signed(estimate, digits)} ({interval((low, high), digits)})"
+        if row.verdict:
+            notes[place] += f"\n{row.verdict}"
+    describe_rows(axes, [line if isinstance(line, str) else line.label for line in lines], notes, narrow)
+    for place, label in enumerate(axes.texts[-len(lines) :] if narrow else axes.get_yticklabels()):
         label.set_fontweight("normal" if place in rows else "bold")
-    annotate_rows(axes, numbers)
-    axes.set_xlabel(axis_label)
+    axes.set_xlabel(wrapped(axis_label, figure))
     return figure
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -22,6 +23,10 @@ LATEX_ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
+        "\N{MINUS SIGN}": "$-$",  # pdfLaTeX stops at these
+        "\N{INFINITY}": r"$\infty$",
+        "\N{LESS-THAN OR EQUAL TO}": r"$\le$",
+        "\N{GREATER-THAN OR EQUAL TO}": r"$\ge$",
     }
 )
 
@@ -42,9 +47,12 @@ def csv_bytes(frame: pl.DataFrame) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def latex_bytes(frame: pl.DataFrame, caption: str | None = None) -> bytes:
-    """A booktabs `tabular`, inside a `table` if it has a caption. Floats keep four significant digits."""
-    alignment = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
+def latex_bytes(frame: pl.DataFrame, caption: str | None = None, numerals: Collection[str] = ()) -> bytes:
+    """A booktabs `tabular`, inside a `table` if it has a caption. Floats keep four significant digits.
+
+    `numerals` are columns of numbers that are already text, which are aligned as numbers all the same.
+    """
+    alignment = "".join("r" if dtype.is_numeric() or name in numerals else "l" for name, dtype in frame.schema.items())
     header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in (frame.columns, *frame.iter_rows()))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
     lines = [SHRINK_TO_FIT, *lines, r"\end{tabular}%", "}"]
