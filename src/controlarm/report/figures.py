@@ -133,15 +133,18 @@ def pdf_bytes(figure: Figure, title: str = "", evidence: str = "") -> bytes | No
 @styled()
 def _saved(figure: Figure, title: str, evidence: str, **options: Any) -> bytes:
     """The title and the evidence label go on a strip above the figure, since it travels without its report."""
+    if engine := figure.get_layout_engine():  # laying out takes most of the time, and once serves every format
+        engine.execute(figure)
     width, top = figure.get_size_inches()
     lines = []
     for text, style in (evidence and f"Evidence: {evidence}", {"color": MUTED}), (title, {"weight": "bold"}):
         for line in reversed(wrapped(text, figure).splitlines()):
-            lines.append(figure.text(0.04, top + 0.05, line, style, transform=figure.dpi_scale_trans, in_layout=False))
+            lines.append(figure.text(0.04, top + 0.08, line, style, transform=figure.dpi_scale_trans, in_layout=False))
             top += LINE_INCHES
     buffer = io.BytesIO()
-    figure.savefig(buffer, bbox_inches=Bbox.from_extents(0, 0, width, top), **options)
-    figure.set_layout_engine("none")  # laying out takes most of the time, and once serves every format
+    with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        figure.savefig(buffer, bbox_inches=Bbox.from_extents(0, 0, width, top + 0.05), **options)
     for added in lines:
         added.remove()
     return buffer.getvalue()

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -13,12 +14,23 @@ from controlarm.report.numbers import interval, number, signed
 from controlarm.report.page import render_page
 
 Row = Mapping[str, Any]
+WITHIN = "within category", "FOSCTTM"
+AXIS = "Advantage over the baseline, with its 95% interval (right is better)"
 COLOUR_OF_VERDICT = {"better": GREEN, "worse": RED}
 
 
 def controls_report(found: Row) -> str:
+    groups = grouped(found["controls"], "fits")
+    # Of the ways to compare within a category, the last is the strictest.
+    within = {row["fits"]: row for row in found["controls"] if (row["control"], row["metric"]) == WITHIN}
     return render_page(
-        "semantics/assets/report.html", **found, draw_controls=draw_controls, groups=grouped(found["controls"], "fits")
+        "semantics/assets/report.html",
+        evidence_label=found["evidence"],
+        **found,
+        groups=groups,
+        within=list(within.values()),
+        draw_controls=draw_controls,
+        draw_within=draw_within,
     )
 
 
@@ -43,15 +55,25 @@ def grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:
 
 
 def draw_controls(rows: Sequence[Row]) -> Figure:
-    """Signs are turned so that right is better for every metric."""
     groups = defaultdict(list)
     for row in rows:
-        result: tuple[float, float, float] | str = row["verdict"]
-        if row["difference"] is not None:
-            sign = -1 if row["metric"] == "FOSCTTM" else 1
-            bounds = (-math.inf, math.inf) if None in (row["low"], row["high"]) else (row["low"], row["high"])
-            low, high = sorted(sign * bound for bound in bounds)
-            result = sign * row["difference"], low, high
         heading = f"{row['control'].capitalize()}, {row['metric']}, against {row['against']}"
-        groups[heading].append(ForestRow(row["condition"], result, COLOUR_OF_VERDICT.get(row["verdict"], MUTED)))
-    return draw_forest(groups, "Advantage over the baseline, with its 95% interval (right is better)")
+        groups[heading].append(_forest_row(row["condition"], row))
+    return draw_forest(groups, AXIS)
+
+
+def draw_within(rows: Sequence[Row], narrow: bool = False) -> Figure:
+    """One row for each group of fits."""
+    lines = [replace(_forest_row(row["fits"], row), verdict=row["verdict"]) for row in rows]
+    return draw_forest({"": lines}, AXIS, narrow=narrow)
+
+
+def _forest_row(label: str, row: Row) -> ForestRow:
+    """Signs are turned so that right is better for every metric."""
+    result: tuple[float, float, float] | str = row["verdict"]
+    if row["difference"] is not None:
+        sign = -1 if row["metric"] == "FOSCTTM" else 1
+        bounds = (-math.inf, math.inf) if None in (row["low"], row["high"]) else (row["low"], row["high"])
+        low, high = sorted(sign * bound for bound in bounds)
+        result = sign * row["difference"], low, high
+    return ForestRow(label, result, COLOUR_OF_VERDICT.get(row["verdict"], MUTED))

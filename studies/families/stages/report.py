@@ -6,7 +6,7 @@ import click
 
 from controlarm.provenance.atomic import write_bytes, write_text
 from controlarm.report.figures import png_bytes
-from controlarm.studies.families.figures import crossings
+from controlarm.studies.families.figures import TITLE, crossings
 from controlarm.studies.families.report import families_report
 from controlarm.studies.families.results import read_results
 
@@ -15,5 +15,6 @@ from controlarm.studies.families.results import read_results
 def main() -> None:
     results = read_results(Path())
     write_text(Path("plots/report.html"), families_report(results))
-    write_bytes(Path("plots/crossings.png"), png_bytes(crossings(results)))
+    figure = crossings(results["tables"], results["settings"])
+    write_bytes(Path("plots/crossings.png"), png_bytes(figure, TITLE, results["evidence"]))
     click.echo("The report is plots/report.html")

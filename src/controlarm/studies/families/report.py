@@ -22,6 +22,7 @@ def families_report(results: Row) -> str:
     controls = grouped(tables["controls"], "crossing")
     return render_page(
         "studies/families/assets/report.html",
+        evidence_label=results["evidence"],
         **results,
         draw=figures,
         draw_controls=draw_controls,

@@ -6,15 +6,28 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from controlarm.provenance.formats import read_record
-from controlarm.report.figures import BLUE, INK, MUTED, ORANGE, annotate_rows, label_rows, new_figure, styled
+from controlarm.report.figures import BLUE, INK, MUTED, ORANGE, describe_rows, new_figure, styled
 from controlarm.report.forest import ForestRow, draw_forest
 from controlarm.report.numbers import number
 from controlarm.report.page import render_page
 from controlarm.stats.components import Decomposition
-from controlarm.studies.pretraining.analysis import COMPONENTS, EFFECTS, FORMAT_VERSION, Analysis
+from controlarm.studies.pretraining.analysis import FORMAT_VERSION, Analysis
 from controlarm.studies.pretraining.design import CORPORA, OBJECTIVES
 
+NEAR_CHANCE = 0.4
 COLOURS = dict(zip(OBJECTIVES, (BLUE, ORANGE), strict=True))
+SOURCES_OF_VARIANCE = {
+    "first": "the objective",
+    "second": "the corpus",
+    "interaction": "the objective and corpus together",
+    "training_seed": "the encoder's random seed",
+    "fit_seed": "the aligner's random seed",
+}
+EFFECTS = {
+    "first": f"Objective: {OBJECTIVES[1]} minus {OBJECTIVES[0]}",
+    "second": f"Corpus: {CORPORA[1]} minus {CORPORA[0]}",
+    "interaction": "Interaction of the two",
+}
 LINES = dict(zip(CORPORA, ("-", "--"), strict=True))
 
 
@@ -22,25 +35,27 @@ def pretraining_report(analysis: Analysis, data: Path) -> str:
     parts = analysis.decomposition
     return render_page(
         "studies/pretraining/assets/report.html",
+        evidence_label=analysis.plan["evidence"],
         analysis=analysis,
         plan=analysis.plan,
         parts=parts,
-        components=COMPONENTS,
+        components=SOURCES_OF_VARIANCE,
         corpora=read_record(data / "corpora/corpora.json", FORMAT_VERSION),
         audit=read_record(data / "audit.json", FORMAT_VERSION),
         manifests=[
             read_record(data / "manifests" / f"{member.name}.json", FORMAT_VERSION) for member in analysis.trainings
         ],
-        scores=draw_scores(analysis),
-        effects=parts and draw_effects(parts),
+        near_chance=NEAR_CHANCE,
+        draw_scores=draw_scores,
+        draw_effects=draw_effects,
         losses=draw_losses(analysis),
     )
 
 
 @styled()
-def draw_scores(analysis: Analysis) -> Figure:
+def draw_scores(analysis: Analysis, narrow: bool = False) -> Figure:
     encoders = analysis.encoders
-    figure = new_figure(0.9 + 0.27 * len(encoders))
+    figure = new_figure(0.9 + (0.56 if narrow else 0.27) * len(encoders), narrow)
     axes = figure.subplots()
     for place, encoder in enumerate(encoders.iter_rows(named=True)):
         scores = analysis.fits.filter(encoder=encoder["encoder"])["foscttm"].drop_nulls().to_numpy()
@@ -53,15 +68,18 @@ def draw_scores(analysis: Analysis) -> Figure:
     axes.set_xlim(left=0)
     axes.set_xlabel("FOSCTTM of the clean queries (lower is better)")
     axes.grid(axis="y")
-    label_rows(axes, encoders["encoder"].to_list())
-    annotate_rows(axes, dict(enumerate(map(number, encoders["foscttm"]))))
+    means = {place: f"mean {number(mean)}" for place, mean in enumerate(encoders["foscttm"])}
+    describe_rows(axes, encoders["encoder"].to_list(), means, narrow)
     return figure
 
 
-def draw_effects(parts: Decomposition) -> Figure:
-    effects = {label: parts.effects[key] for key, label in EFFECTS.items()}
-    rows = [ForestRow(label, (each.value, each.low, each.high)) for label, each in effects.items()]
-    return draw_forest({"Effects": rows}, "difference in FOSCTTM")
+def draw_effects(parts: Decomposition, narrow: bool = False) -> Figure:
+    rows = []
+    for key, label in EFFECTS.items():
+        effect = parts.effects[key]
+        verdict = "no difference detected" if effect.low <= 0 <= effect.high else "a difference"
+        rows.append(ForestRow(label, (effect.value, effect.low, effect.high), verdict=verdict))
+    return draw_forest({"": rows}, "Difference in FOSCTTM, with its 95% interval (negative: better)", narrow=narrow)
 
 
 @styled()
