@@ -33,8 +33,7 @@ def assert_fits_screens_and_paper(*reports):
             page.on("pageerror", errors.append)
             page.on("console", errors.append)
             page.set_content(report)
-            assert page.evaluate("[...document.querySelector('.lead').children][0].className").startswith("answer")
-            assert page.evaluate("document.querySelector('.lead').children[1].querySelector('img') != null")
+            assert page.locator(".lead > :is(:first-child, .note:first-child + *).answer + figure img").count() == 1
             assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
             targets = page.evaluate("[...document.links].map(link => link.getAttribute('href').slice(0, 80))")
             ids = page.evaluate("[...document.querySelectorAll('[id]')].map(each => '#' + each.id)")
