@@ -1,28 +1,59 @@
-"""The default test's error rates in simulated studies, and the speed of the clustered bootstrap."""
+"""Error rates and power of the verdicts in simulated studies, and the speed of the clustered bootstrap."""
 
 import time
-from collections.abc import Callable
-from itertools import product
+from dataclasses import dataclass
+from pathlib import Path
 
 import click
 import numpy as np
-from scipy import stats
+import polars as pl
 
 from controlarm.provenance.streams import stream
-from controlarm.stats import paired_effect
+from controlarm.stats import verdicts
+from controlarm.stats.bad_fits import unseen_rate
 from controlarm.stats.bootstrap import clustered_bootstrap
-from controlarm.stats.precision import Assumption, simulate_scores
+from controlarm.stats.precision import Assumption, Design, simulate_scores
+from controlarm.stats.verdicts import Arms, Scale, judge_alone
 
-SEEDS, MASKS, MARGIN = 20, 3, 0.02
-SHAPE = SEEDS, MASKS + 1
-# Each gives the chance of a bad fit by [seed, arm], and the effect that those chances amount to.
-PATTERNS: dict[str, tuple[Callable[[np.random.Generator], np.ndarray], float]] = {
-    "10% of seeds are bad in every arm": (lambda random: random.random((SEEDS, 1)) < 0.1, 0),
-    "20% of seeds are bad in half the arms": (lambda random: (random.random((SEEDS, 1)) < 0.2) / 2, 0),
-    "masks' own bad-fit rates, 20% with SD 16 points": (lambda random: np.r_[0.2, random.beta(1, 4, MASKS)], 0),
-    "bad fits: 20% targeted, 5% control": (lambda random: np.array([0.2, 0.05, 0.05, 0.05]), 0.15 * 0.095),
-    "bad fits: 20% targeted, none in controls": (lambda random: np.array([0.2, 0, 0, 0]), 0.2 * 0.095),
+MARGIN, CHANCE = 0.02, 0.5
+SCALE = Scale(MARGIN, CHANCE, near_chance=0.1)
+DESIGNS = Design(1, 39), Design(5, 10), Design(20, 3), Design(36, 1, True), Design(60, 6), Design(120, 3)
+BAD_FIT_ADDS = 0.04, 0.15
+
+
+@dataclass(frozen=True)
+class Model:
+    """How fits vary. With `real`, the noise of a fit is drawn from these scores instead."""
+
+    assumption: Assumption
+    real: np.ndarray | None = None
+
+    def draw(self, random: np.random.Generator, design: Design, runs: int, placebo: bool = False) -> np.ndarray:
+        scores = simulate_scores(random, design, self.assumption, runs, placebo)
+        return scores if self.real is None else scores + random.choice(self.real, scores.shape) - 0.01
+
+
+MODELS = {
+    "stable": Model(Assumption(fit_sd=0.001, bad_fit_rate=0, mask_sd=0.003)),
+    "5% bad fits": Model(Assumption(bad_fit_rate=0.05)),
+    "20% bad fits": Model(Assumption(bad_fit_rate=0.2)),
 }
+
+
+def shifted(random, targeted):
+    return targeted + MARGIN
+
+
+def rare_failures(random, targeted):
+    return np.where(random.random(targeted.shape) < 0.05, CHANCE, targeted)
+
+
+def more_bad_fits(random, targeted):
+    extra = random.random(targeted.shape) < MARGIN / np.mean(BAD_FIT_ADDS)
+    return targeted + extra * random.uniform(*BAD_FIT_ADDS, targeted.shape)
+
+
+HARMS = shifted, rare_failures, more_bad_fits  # each costs the margin or a little more on average
 
 
 @click.group()
@@ -31,21 +62,27 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--runs", default=4000, show_default=True)
-@click.option("--seed", default=1, show_default=True)
-def level(runs: int, seed: int) -> None:
-    """Print Markdown rows: how often the interval misses the truth, lies wholly below it, and detects 0.02."""
-    random = stream(seed, "level")
-    for rate, mask_sd in product((0, 0.05, 0.1, 0.2), (0, 0.003, 0.01)):
-        assumption = Assumption(bad_fit_rate=rate, mask_sd=mask_sd)
-        _print_row(f"{rate:.0%} | {mask_sd}", [simulate_scores(random, SEEDS, MASKS, assumption) for _ in range(runs)])
-    assumption = Assumption(bad_fit_rate=0, mask_sd=0)
-    for name, (chance, effect) in PATTERNS.items():
-        studies = np.array([simulate_scores(random, SEEDS, MASKS, assumption) for _ in range(runs)])
-        for scores in studies:
-            scores += (random.random(SHAPE) < chance(random)) * random.uniform(0.04, 0.15, SHAPE)
-        studies[:, :, 0] -= effect
-        _print_row(name, list(studies))
+@click.option("--runs", default=2000, show_default=True)
+@click.option("--seed", default=1, show_default=True, help="The tests were designed with 0.")
+@click.option("--fits", type=click.Path(path_type=Path), help="A study's metrics/tables/fits.csv, to resample instead.")
+def level(runs: int, seed: int, fits: Path | None) -> None:
+    """Print Markdown rows: placebos flagged by `p_value` and by the verdict; intervals below the margin despite rare
+    failures; false margin claims under each harm; and power, alone and after Holm."""
+    for name, model in ({"resampled fits": _resampled(fits)} if fits else MODELS).items():
+        for design in DESIGNS:
+            random = stream(seed, "level", name, str(design))
+            placebos = _judged(model.draw(random, design, runs, placebo=True), design)
+            harmed = {harm: _harmed(random, model, design, runs, harm) for harm in HARMS}
+            p_worse = np.array([v.effect.p_placebo if v.effect.estimate > 0 else 1 for v in harmed[shifted][1]])
+            rates = [
+                np.mean([verdict.effect.p_value <= 0.05 for verdict in placebos]),
+                np.mean([verdict.direction != verdicts.NOT_DETECTED for verdict in placebos]),
+                np.mean([verdict.effect.high < MARGIN for verdict in harmed[rare_failures][1]]),
+                *(wrong for wrong, _ in harmed.values()),
+                np.mean(p_worse <= 0.05),
+                np.mean(p_worse <= 0.025),
+            ]
+            print(f"| {name} | {design} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
 
 
 @main.command()
@@ -66,12 +103,34 @@ def bootstrap() -> None:
         print(f"{count:,} clusters: {ours:.1f} s; the loop, extrapolated from 100: {loop:.0f} s ({loop / ours:.0f}x)")
 
 
-def _print_row(name: str, studies: list[np.ndarray]) -> None:
-    effects = [paired_effect(scores[:, 0], scores[:, 1:]) for scores in studies]
-    low, high = np.array([(effect.low, effect.high) for effect in effects]).T
-    plain = stats.ttest_1samp([scores[:, 0] - scores[:, 1:].mean(axis=1) for scores in studies], 0, axis=1).pvalue
-    rates = plain <= 0.05, (low > 0) | (high < 0), high < 0, low > -MARGIN
-    print(f"| {name} | {' | '.join(f'{rate.mean():.1%}' for rate in rates)} |", flush=True)
+def _resampled(path: Path) -> Model:
+    table = pl.read_csv(path).filter(pl.col("selection_seed").is_not_null(), stratum="clean")
+    return Model(Assumption(fit_sd=0, bad_fit_rate=0), table["foscttm"].to_numpy())
+
+
+def _judged(studies: np.ndarray, design: Design) -> list[verdicts.Verdict]:
+    return [judge_alone(Arms(scores[:, 0], scores[:, 1:], design.fresh_masks), SCALE) for scores in studies]
+
+
+def _harmed(random, model: Model, design: Design, runs: int, harm) -> tuple[float, list[verdicts.Verdict]]:
+    """How often what the margin verdict claims is false, and the verdicts."""
+    population = model.draw(random, Design(1_000_000, 0), 1).ravel()
+    losses = np.sort(harm(random, population)) - population.mean()
+    # The claim for typical fits leaves out the worst ones, up to the rate that the verdict's sentence states.
+    typical = losses[: round(len(losses) * (1 - unseen_rate(design.seeds)))].mean()
+    mean = MARGIN if harm is not rare_failures else losses.mean()
+    studies = model.draw(random, design, runs)
+    studies[..., 0] = harm(random, studies[..., 0])
+    if design.seeds == 1:  # the sentence then speaks of that seed alone
+        mean = typical = studies[:, 0, 0] - population.mean()
+    judged = _judged(studies, design)
+    claim = np.array([verdict.margin for verdict in judged])
+    false = (
+        (claim == verdicts.RULED_OUT) & (mean >= MARGIN)
+        | (claim == verdicts.RULED_OUT_FOR_TYPICAL_FITS) & (typical >= MARGIN)
+        | (claim == verdicts.EXCEEDED) & (mean <= MARGIN)
+    )
+    return false.mean(), judged
 
 
 if __name__ == "__main__":

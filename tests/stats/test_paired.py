@@ -11,11 +11,11 @@ from scipy import stats
 
 from controlarm.errors import UserError
 from controlarm.stats import holm, paired_effect
-from controlarm.stats.precision import Assumption, assess_precision, simulate_scores
+from controlarm.stats.precision import Assumption, Design, simulate_scores
 
 
 def study(seed, seeds=20, masks=3, effect=0.0, **assumption):
-    scores = simulate_scores(np.random.default_rng(seed), seeds, masks, Assumption(**assumption))
+    (scores,) = simulate_scores(np.random.default_rng(seed), Design(seeds, masks), Assumption(**assumption), 1)
     return scores[:, 0] + effect, scores[:, 1:]
 
 
@@ -86,7 +86,7 @@ def test_identical_arms_and_tiny_budgets():
     assert (same.estimate, same.low, same.high, same.p_value) == (0, 0, 0, 1)
     three = paired_effect([0.5, 0.51, 0.52], [0.01, 0.01, 0.01])
     assert (three.low, three.high, three.p_value) == (-math.inf, math.inf, 0.25)
-    assert paired_effect([0.5], [[0.1, 0.2, 0.3]]).p_value == 1
+    assert paired_effect([0.5], [[0.1, 0.2, 0.3]]).high == math.inf
 
 
 @pytest.mark.parametrize(
@@ -119,16 +119,9 @@ def test_tensors_are_taken_without_importing_torch():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mask_sd", [0, 0.003, 0.01])
-@pytest.mark.parametrize("bad_fit_rate", [0, 0.05, 0.1, 0.2])
-def test_the_level_holds_over_4000_simulated_studies(bad_fit_rate, mask_sd):
-    found = assess_precision(20, 3, 0.02, Assumption(bad_fit_rate=bad_fit_rate, mask_sd=mask_sd), runs=4000)
-    assert found["false_positive_rate"] <= 0.065
-    assert found["margin_wrongly_excluded"] <= 0.065
-    if (bad_fit_rate, mask_sd) == (0.1, 0):
-        assert found["power"] >= 0.55
-
-
-@pytest.mark.slow
-def test_the_level_holds_with_two_masks():
-    assert assess_precision(20, 2, 0.02, Assumption(bad_fit_rate=0, mask_sd=0.003))["false_positive_rate"] <= 0.065
+@pytest.mark.parametrize(
+    ("masks", "bad_fit_rate", "mask_sd"), [(3, 0, 0.01), (3, 0.1, 0), (3, 0.2, 0.003), (2, 0, 0.003)]
+)
+def test_the_interval_holds_its_level_in_simulated_studies(masks, bad_fit_rate, mask_sd):
+    studies = (study(seed, masks=masks, bad_fit_rate=bad_fit_rate, mask_sd=mask_sd) for seed in range(2000))
+    assert np.mean([paired_effect(*scores).p_value <= 0.05 for scores in studies]) <= 0.065

@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 from controlarm.stats.arrays import Doubles, finite_floats
+from controlarm.stats.placebo import is_exact, placebo_p, rank_p, rank_reach
 
 ALPHA = 0.05
 RELABELLINGS = 20_000
@@ -24,13 +25,16 @@ PROCEDURE = (
     "Mean within-seed difference between the targeted arm and its controls, with a two-sided 95% interval. On each "
     "side, the seed part is the wider of the paired t interval and the inverted within-seed permutation test "
     f"({RELABELLINGS:,} fixed relabellings, or all where there are fewer). The mask part is the between-mask standard "
-    "error times Student's t with masks - 1 degrees of freedom. The two add in quadrature. The p-value is the "
-    "smallest level at which this interval leaves out zero."
+    "error times Student's t with masks - 1 degrees of freedom. The two add in quadrature. With one seed, the interval "
+    "inverts the rank test among masks. The direction verdict rests on the placebo test, which asks whether one more "
+    "random mask would differ as much: by rank among the masks with one seed or 39 masks or more, and otherwise by "
+    "both a normal prediction interval for one mask and the permutation test. The margin verdict rests on the smallest "
+    "level at which the interval leaves out the margin, and allows for failures that the fits did not show."
 )
 ASSUMPTIONS = (
     "Fit seeds are independent, and control masks are independent draws from the sampler.",
     "Apart from the effect and the masks' own shifts, the fits of one seed are exchangeable.",
-    "Mask shifts are roughly normal. With one mask, the interval holds for that mask only.",
+    "Mask shifts are roughly normal, except in the rank test. With one mask, the interval holds for that mask only.",
     "The encoders, the queries and the gallery are fixed.",
 )
 
@@ -39,52 +43,91 @@ ASSUMPTIONS = (
 class Effect:
     """Targeted minus control, with an interval that leaves out zero exactly when `p_value <= ALPHA`.
 
+    `p_value` asks whether the targeted mask differs from the *mean* of random masks, as any single mask does a little.
+    `p_placebo` asks whether one more random mask would differ this much, and is the one to judge a removal by.
+
     The bounds are infinite where there are too few fits for any outcome to be significant. `seed_part` and
-    `mask_part` are the two intervals that add in quadrature; the latter is None with one mask.
+    `mask_part` are the two intervals that add in quadrature; the latter is None where masks have no part of their own.
     """
 
     estimate: float
     low: float
     high: float
     p_value: float
+    p_placebo: float
     seed_part: tuple[float, float]
     mask_part: tuple[float, float] | None
 
 
-def paired_effect(targeted: Any, controls: Any) -> Effect:
-    """The mean over seeds of `targeted[seed] - mean(controls[seed, :])`, by the method that `PROCEDURE` states."""
-    differences = _differences(targeted, controls)
-    seeds, masks = differences.shape
-    estimate = float(differences.mean())
-    seed_error = float(differences.mean(axis=1).std(ddof=1)) / math.sqrt(seeds) if seeds > 1 else math.inf
-    mask_error = math.sqrt(_mask_variance(differences) / masks) if min(seeds, masks) > 1 else 0.0
-    shifts, unmoved = _tipping_shifts(differences)
+def paired_effect(targeted: Any, controls: Any, *, fresh_masks: bool = False) -> Effect:
+    """The mean over seeds of `targeted[seed] - mean(controls[seed, :])`, with its interval and tests.
 
-    def seed_reach(side: int, alpha: float) -> float:
-        """How far the interval reaches below (side -1) or above (side 1) the estimate, with the masks fixed."""
-        rank = int(alpha / 2 * (len(shifts) + unmoved)) - unmoved
-        if rank < 0 or seeds == 1:
+    A column of `controls` is one mask, fitted with every seed. With `fresh_masks`, every entry has a mask of its own.
+    """
+    return PairedTest(targeted, controls, fresh_masks).effect()
+
+
+class PairedTest:
+    """The intervals at every level, from which follows the test of any value of the effect."""
+
+    def __init__(self, targeted: Any, controls: Any, fresh_masks: bool = False) -> None:
+        self.scores = score_table(targeted, controls)
+        self.differences = differences = self.scores[:, :1] - self.scores[:, 1:]
+        self.seeds, self.masks = differences.shape
+        self.fresh_masks = fresh_masks and self.seeds > 1
+        self.estimate = float(differences.mean())
+        self.has_mask_part = min(differences.shape) > 1 and not fresh_masks
+        self.mask_error = math.sqrt(_mask_variance(differences) / self.masks) if self.has_mask_part else 0.0
+        if self.seeds > 1:
+            self.seed_error = float(differences.mean(axis=1).std(ddof=1)) / math.sqrt(self.seeds)
+            self.shifts, self.unmoved = _tipping_shifts(differences)
+
+    def effect(self) -> Effect:
+        centre, mask_reach = self.estimate, self._mask_reach(ALPHA)
+        return Effect(
+            estimate=centre,
+            low=centre - self._reach(-1, ALPHA),
+            high=centre + self._reach(1, ALPHA),
+            p_value=self.p_value(0),
+            p_placebo=self._p_placebo(),
+            seed_part=(centre - self._seed_reach(-1, ALPHA), centre + self._seed_reach(1, ALPHA)),
+            mask_part=(centre - mask_reach, centre + mask_reach) if self.has_mask_part else None,
+        )
+
+    def p_value(self, effect: float) -> float:
+        """The smallest level at which the interval leaves out `effect`."""
+        if self.seeds == 1:
+            return float(rank_p(np.r_[self.scores[0, 0] - effect, self.scores[0, 1:]]))
+        gap = self.estimate - effect
+
+        def left_out(step: int) -> bool:
+            return self._reach(-1 if gap > 0 else 1, step / P_VALUE_STEPS) < abs(gap)
+
+        return bisect_left(range(P_VALUE_STEPS), True, lo=1, key=left_out) / P_VALUE_STEPS
+
+    def _p_placebo(self) -> float:
+        among_masks = float(placebo_p(self.scores, self.fresh_masks))
+        if is_exact(self.seeds, self.masks, self.fresh_masks):
+            return among_masks
+        # A normal model can take a few bad fits for an effect. The permutation test cannot, so both must agree.
+        beaten = np.count_nonzero(self.shifts * np.sign(self.estimate) <= 0)
+        return min(max(among_masks, 2 * int(beaten + self.unmoved) / (len(self.shifts) + self.unmoved)), 1.0)
+
+    def _reach(self, side: int, alpha: float) -> float:
+        """How far the interval reaches below (side -1) or above (side 1) the estimate."""
+        return math.hypot(self._seed_reach(side, alpha), self._mask_reach(alpha))
+
+    def _seed_reach(self, side: int, alpha: float) -> float:
+        if self.seeds == 1:  # the fit's noise and the masks' cannot be told apart, so the targeted fit may have both
+            return rank_reach(-side * self.scores[0, 1:], alpha)
+        rank = int(alpha / 2 * (len(self.shifts) + self.unmoved)) - self.unmoved
+        if rank < 0:
             return math.inf
-        permuted = estimate - shifts[rank] if side < 0 else shifts[-1 - rank] - estimate
-        return max(float(permuted), _student(seeds, alpha) * seed_error)
+        permuted = self.estimate - self.shifts[rank] if side < 0 else self.shifts[-1 - rank] - self.estimate
+        return max(float(permuted), _student(self.seeds, alpha) * self.seed_error)
 
-    def mask_reach(alpha: float) -> float:
-        return _student(masks, alpha) * mask_error if mask_error else 0.0
-
-    def reach(side: int, alpha: float) -> float:
-        return math.hypot(seed_reach(side, alpha), mask_reach(alpha))
-
-    def leaves_out_zero(step: int) -> bool:
-        return reach(-1 if estimate > 0 else 1, step / P_VALUE_STEPS) < abs(estimate)
-
-    return Effect(
-        estimate=estimate,
-        low=estimate - reach(-1, ALPHA),
-        high=estimate + reach(1, ALPHA),
-        p_value=bisect_left(range(P_VALUE_STEPS), True, lo=1, key=leaves_out_zero) / P_VALUE_STEPS,
-        seed_part=(estimate - seed_reach(-1, ALPHA), estimate + seed_reach(1, ALPHA)),
-        mask_part=(estimate - mask_reach(ALPHA), estimate + mask_reach(ALPHA)) if min(seeds, masks) > 1 else None,
-    )
+    def _mask_reach(self, alpha: float) -> float:
+        return _student(self.masks, alpha) * self.mask_error if self.mask_error else 0.0
 
 
 def seed_interval(targeted: Any, controls: Any) -> tuple[float, float]:
@@ -92,20 +135,23 @@ def seed_interval(targeted: Any, controls: Any) -> tuple[float, float]:
 
     The test itself leaves those shifts in, which keeps its permutations exact.
     """
-    differences = _differences(targeted, controls)
+    scores = score_table(targeted, controls)
+    differences = scores[:, :1] - scores[:, 1:]
+    if len(scores) == 1:
+        return -math.inf, math.inf
     shifts = np.median(differences - differences.mean(axis=1, keepdims=True), axis=0)
     return paired_effect(np.zeros(len(differences)), shifts - shifts.mean() - differences).seed_part
 
 
-def _differences(targeted: Any, controls: Any) -> Doubles:
-    """Targeted minus control, by [seed, mask]."""
+def score_table(targeted: Any, controls: Any) -> Doubles:
+    """By [seed, arm]: the targeted arm, then each control mask."""
     by_seed, by_mask = finite_floats(targeted, "targeted"), finite_floats(controls, "controls")
     if by_seed.ndim != 1 or by_mask.ndim not in (1, 2) or len(by_mask) != len(by_seed) or not by_mask.size:
         raise UserError(
             f"targeted has shape {by_seed.shape} and controls {by_mask.shape}; "
             "give them as [seed] and [seed, mask], with at least one seed and one mask"
         )
-    return by_seed[:, None] - by_mask.reshape(len(by_seed), -1)
+    return np.column_stack([by_seed, by_mask])
 
 
 def _student(count: int, alpha: float) -> float:
