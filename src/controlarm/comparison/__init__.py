@@ -1,0 +1,1 @@
+"""`compare`: the effect of a leak on any model, in one call."""

@@ -1,0 +1,54 @@
+"""Random controls for any removal of rows."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from controlarm.errors import UserError
+from controlarm.groups.sampler import sample_groups
+
+Rows = NDArray[np.intp]
+
+
+def draw_controls(
+    leaked: NDArray[np.bool_], seeds: Iterable[int], groups: Any = None, classes: Any = None
+) -> Iterator[Rows]:
+    """For each seed, the ascending rows that remain once as many as are `leaked` have been removed at random.
+
+    With `groups`, a label a row, whole groups go. A group that is leaked in part counts as two, so that the real
+    removal is one of the possible draws. A row without a group stands alone. With `classes`, a label a row, each class
+    loses as many rows as it does in the real removal; a group counts towards its most common class.
+    """
+    table = pl.DataFrame({"leaked": leaked}).with_row_index("row")
+    table = table.with_columns(group=_labels(groups, "groups", len(table)), of=_labels(classes, "classes", len(table)))
+    first = pl.col("row").first().over("group", "leaked")
+    table = table.with_columns(unit=pl.when(pl.col("group").is_null()).then("row").otherwise(first))
+    units = table.group_by("unit").agg(pl.col("leaked").first(), size=pl.len())
+    counts = table.group_by("unit", "of").agg(rows=pl.len(), first=pl.col("row").first())
+    commonest = counts.sort("rows", "first", descending=[True, False]).unique("unit", keep="first")
+    units = units.join(commonest["unit", "of"], on="unit").with_columns(name=pl.col("unit").cast(pl.String))
+    strata = [
+        (part["unit", "name", "size"], int(part.filter(~pl.col("leaked"))["size"].sum()))
+        for part in units.filter(pl.col("leaked").any().over("of")).partition_by("of")
+    ]
+    unit_of = table["unit"].to_numpy()
+    for seed in seeds:
+        kept = np.ones(len(table), bool)
+        for part, budget in strata:
+            kept[sample_groups(part, budget, seed).filter(~pl.col("kept"))["unit"].to_numpy()] = False
+        yield np.flatnonzero(kept[unit_of])
+
+
+def _labels(labels: Any, name: str, rows: int) -> pl.Series:
+    """Labels of any kind as numbers, with null for None and NaN."""
+    if labels is None:
+        return pl.repeat(None, rows, dtype=pl.Int64, eager=True)
+    values = np.asarray(labels.tolist() if hasattr(labels, "tolist") else labels, dtype=object)
+    if values.shape != (rows,):
+        raise UserError(f"{name} has shape {values.shape}; give one label for each of the {rows:,} rows")
+    numbers: dict[Any, int] = {}
+    known = (None if label is None or (label == label) is False else label for label in values)
+    return pl.Series([None if label is None else numbers.setdefault(label, len(numbers)) for label in known], dtype=int)
