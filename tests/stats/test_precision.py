@@ -3,21 +3,46 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from scipy import stats
 
 from controlarm.cli.main import main
-from controlarm.stats.precision import Assumption, assess_precision
+from controlarm.stats.precision import (
+    Assumption,
+    Design,
+    assess_precision,
+    cheapest_design,
+    measured_assumption,
+    simulate_scores,
+)
 
 
-def test_normal_scores_give_about_the_power_of_a_t_test():
-    found = assess_precision(12, 1, 0.02, Assumption(fit_sd=0.02, bad_fit_rate=0, mask_sd=0), runs=1500)
-    error = 0.02 * (2 / 12) ** 0.5
-    critical = stats.t.ppf(0.975, 11)
-    assert found["power"] == pytest.approx(stats.nct.sf(critical, 11, 0.02 / error), abs=0.05)
-    assert found["margin_excluded_if_no_effect"] == pytest.approx(found["power"], abs=0.05)
-    assert found["expected_width"] == pytest.approx(2 * critical * error, rel=0.05)
+def test_masks_that_differ_give_the_power_of_a_t_test_for_one_mask():
+    found = assess_precision(Design(3, 8), 0.02, Assumption(fit_sd=0, bad_fit_rate=0, mask_sd=0.007), runs=600)
+    # The targeted arm has no shift of its own, so only the controls' mean and spread vary.
+    critical = stats.t.ppf(0.975, 7) * (8 + 1) ** 0.5
+    assert found["power"] == pytest.approx(stats.nct.sf(critical, 7, 0.02 / 0.007 * 8**0.5), abs=0.05)
+
+
+def test_measuring_recovers_the_variation_and_leaves_out_what_a_seed_does_to_all_masks():
+    true, random = Assumption(fit_sd=0.002, mask_sd=0.003), np.random.default_rng(0)
+    tables = simulate_scores(random, Design(30, 40), true, 2)[..., 1:] + random.normal(0, 0.003, (2, 30, 1))
+    assert measured_assumption(tables, 0.02).model_dump() == pytest.approx(true.model_dump(), rel=0.2)
+    assert set(measured_assumption([np.full((3, 5), 0.25)], 0.02).model_dump().values()) == {0}
+
+
+def test_the_cheapest_design_has_the_power_and_a_steadier_method_needs_fewer_fits():
+    def fits(design):
+        return design.seeds * (3 + 2 * design.masks)
+
+    steady, noisy = (Assumption(fit_sd=sd, bad_fit_rate=0, mask_sd=0.001) for sd in (0.001, 0.01))
+    found = [cheapest_design(0.02, assumption, fits, runs=100) for assumption in (steady, noisy)]
+    designs = [Design(each["seeds"], each["masks"], each["fresh_masks"]) for each in found]
+    assert fits(designs[0]) < fits(designs[1])
+    assert assess_precision(designs[1], 0.02, noisy, runs=200, seed=1)["power_after_holm"] > 0.8
+    assert cheapest_design(0.02, Assumption(mask_sd=0.05), fits, runs=20) is None
 
 
 @pytest.fixture
@@ -26,15 +51,15 @@ def precision(tmp_path, monkeypatch):
     shutil.copytree(Path(__file__).parents[2] / "conf/profile", tmp_path / "conf/profile")
     shutil.copy(Path(__file__).parents[2] / "params.yaml", tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("controlarm.stats.precision.assess_precision", partial(assess_precision, runs=50))
+    monkeypatch.setattr("controlarm.stats.precision.assess_precision", partial(assess_precision, runs=30))
+    monkeypatch.setattr("controlarm.stats.precision.cheapest_design", lambda *_: None)
     return lambda *arguments: CliRunner().invoke(main, ["precision", *arguments])
 
 
-def test_the_planned_budget_is_saved_and_a_trial_budget_leaves_it_alone(precision):
-    assert "masks differ with SD 0.01" in precision("--mask-sd", "0.01").stdout
+def test_the_planned_design_is_saved_and_a_trial_leaves_it_alone(precision):
+    assert "Assumed, not measured" in precision("--mask-sd", "0.01").stdout
     trial = precision("--seeds", "2", "--masks", "1").stdout
-    assert "unbounded" in trial
-    assert "Not saved" in trial
+    assert all(words in trial for words in ("masks differ with SD 0.01", "unbounded", "10 fits", "Not saved"))
     record = json.loads(Path("registration/precision.json").read_bytes())
     assert [record[key] for key in ("format_version", "seeds", "masks", "margin")] == [1, 20, 3, 0.02]
     assert record["assumption"]["mask_sd"] == 0.01

@@ -67,7 +67,7 @@ def run_fits(
     `tags` stay with the stored fits: at least `source`. `check` makes a pilot's checks.
     """
     keys = keys_of(tasks)
-    outcomes = carried_fits(folder, tasks.keys()) or _run(tasks, keys, tags)
+    outcomes = carried_fits(folder, tasks.keys()) or _run(tasks, keys, tags, fit_store(project_root()))
     entries = {
         name: _entry(name, task, keys[name], outcomes[name], folder)
         for name, task in tasks.items()
@@ -82,7 +82,14 @@ def run_fits(
     return Ran(entries, outcomes, failures)
 
 
-def _run(tasks: Mapping[str, Task], keys: Mapping[str, str], tags: Mapping[str, Any]) -> dict[str, Outcome]:
+def run_apart(tasks: Mapping[str, Task], store: Path) -> dict[str, Outcome]:
+    """Run fits that are no part of a study's results, and keep them in a `store` that no study reads."""
+    return _run(tasks, keys_of(tasks), {}, store)
+
+
+def _run(
+    tasks: Mapping[str, Task], keys: Mapping[str, str], tags: Mapping[str, Any], store: Path
+) -> dict[str, Outcome]:
     root = project_root()
     jobs: dict[str, Job] = {}
     # A worker keeps what it made of its latest x, so the fits that share one run in a row.
@@ -93,7 +100,7 @@ def _run(tasks: Mapping[str, Task], keys: Mapping[str, str], tags: Mapping[str, 
         path: root / path for task in tasks.values() for path in task.method.code if not path.startswith("src/")
     }
     tags = {**tags, "code_sha256": code_hash(root, FIT_MODULE), "git": git_state(root), "environment": environment()}
-    outcomes = run_jobs(FIT_FUNCTION, [*jobs.values()], arrays, fit_store(root), tags=tags, code=own_code)
+    outcomes = run_jobs(FIT_FUNCTION, [*jobs.values()], arrays, store, tags=tags, code=own_code)
     by_key = dict(zip(jobs, outcomes, strict=True))
     return {name: _without_folders(by_key[key]) for name, key in keys.items()}
 

@@ -17,7 +17,7 @@ from controlarm.stats.paired import ALPHA, PairedTest
 from controlarm.stats.placebo import least_p, placebo_p
 
 RUNS = 1_000
-MOST_SEEDS, MOST_MASKS = 500, 200
+MOST_SEEDS, MOST_MASKS = 500, 1_000
 POWER = 0.9
 HOLM_ALPHA = ALPHA / 2  # what one of two hypotheses must reach if the other is true
 SEEDS_TRIED = 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 130, 160, 200
@@ -97,6 +97,11 @@ def simulate_scores(
     return scores
 
 
+def require_simulable(design: Design, margin: float) -> None:
+    if not (1 <= design.seeds <= MOST_SEEDS and 1 <= design.masks <= MOST_MASKS and 0 < margin < 1):
+        raise UserError(f"give 1 to {MOST_SEEDS} seeds, 1 to {MOST_MASKS:,} masks and a margin between 0 and 1")
+
+
 def assess_precision(
     design: Design, margin: float, assumption: Assumption, runs: int = RUNS, seed: int = 0
 ) -> dict[str, Any]:
@@ -104,8 +109,7 @@ def assess_precision(
 
     The interval moves with the effect, so studies whose true effect is the margin also answer for no effect.
     """
-    if not (1 <= design.seeds <= MOST_SEEDS and 1 <= design.masks <= MOST_MASKS and 0 < margin < 1):
-        raise UserError(f"give 1 to {MOST_SEEDS} seeds, 1 to {MOST_MASKS} masks and a margin between 0 and 1")
+    require_simulable(design, margin)
     generator = stream(seed, "precision")
     outcomes = np.empty((runs, 3))
     with progress(f"Simulating {design}", runs) as advance:

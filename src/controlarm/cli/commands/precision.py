@@ -1,4 +1,4 @@
-"""`controlarm precision`: what a budget of seeds and masks can resolve."""
+"""`controlarm precision`: what a design of seeds and masks can resolve."""
 
 from functools import cached_property
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 import click
 
 from controlarm.provenance.site import project_root
-
-RECORD = "registration/precision.json"
 
 
 class _WithAssumption(click.Command):
@@ -19,7 +17,9 @@ class _WithAssumption(click.Command):
 
         return [
             click.Option(
-                [f"--{name.replace('_', '-')}"], show_default=True, default=field.default, help=f"{field.description}."
+                [f"--{name.replace('_', '-')}"],
+                type=float,
+                help=f"{field.description}; implies --assume.  [default: {field.default}]",
             )
             for name, field in Assumption.model_fields.items()
         ]
@@ -29,63 +29,20 @@ class _WithAssumption(click.Command):
 
 
 @click.command("precision", cls=_WithAssumption)
-@click.option("--seeds", type=int, help="Number of fit seeds.  [default: the confirmatory profile's]")
-@click.option("--masks", type=int, help="Number of control masks.  [default: the confirmatory profile's]")
-@click.option("--margin", type=float, help="Smallest loss that matters.  [default: the confirmatory profile's]")
-def command(seeds: int | None, masks: int | None, margin: float | None, **assumed: float) -> None:
-    """Simulate the interval width and power of a budget, without reading any result.
+@click.option("--assume", is_flag=True, help="Fit nothing, and assume how fits vary.")
+@click.option("--seeds", type=int, help="Number of fit seeds.  [default: the profile's]")
+@click.option("--masks", type=int, help="Number of control masks for each seed.  [default: the profile's]")
+@click.option("--fresh-masks/--fixed-masks", default=None, help="Whether each seed has masks of its own.")
+@click.option("--margin", type=float, help="Smallest loss that matters.  [default: the profile's]")
+def command(assume: bool, margin: float | None, **options: Any) -> None:
+    """Measure how fits vary, and give the power of the profile's design and the cheapest design with 90% power.
 
-    An assessment of the confirmatory profile's own budget and margin is saved for `controlarm lock`.
+    It fits up to 30 random controls, which show nothing of an effect. An assessment of the profile's own design and
+    margin is saved for `controlarm lock`. Where params.yaml names no confirmatory profile, it takes `confirmatory`.
     """
-    from controlarm.provenance.formats import write_json
-    from controlarm.registry.lock import PRECISION_FORMAT_VERSION
-    from controlarm.settings import parse_settings
-    from controlarm.stats.precision import Assumption, assess_precision
-    from controlarm.studies.overlap.params import load_params
-    from controlarm.studies.overlap.profile import load_profile
+    from controlarm.studies.overlap.precision import assess
 
-    root = project_root()
-    name = load_params(root).profile
-    if load_profile(name, root).purpose != "confirmatory":
-        name = "confirmatory"
-    profile = load_profile(name, root)
-    planned = {"seeds": len(profile.fit_seeds), "masks": len(profile.selection_seeds), "margin": profile.margin}
-    given = {"seeds": seeds, "masks": masks, "margin": margin}
-    budget: dict[str, Any] = planned | {name: value for name, value in given.items() if value is not None}
-    found = assess_precision(**budget, assumption=parse_settings(assumed, Assumption, "the assumption"))
-    click.echo(_described(found))
-    if budget == planned:
-        write_json(root / RECORD, {"format_version": PRECISION_FORMAT_VERSION, **found})
-        click.echo(f"Saved in {RECORD}, for `controlarm lock`.")
-    else:
-        click.echo(f"Not saved. To adopt this budget, set it in conf/profile/{name}.yaml and run this again.")
-
-
-def _described(found: dict[str, Any]) -> str:
-    def size(name: str) -> str:
-        return "unbounded" if found[name] is None else f"{found[name]:.4f}"
-
-    margin = found["margin"]
-    assumed = (
-        "Assumed: fits vary with SD {fit_sd:g}, {bad_fit_rate:.1%} of them land {bad_fit_low:g} to {bad_fit_high:g} "
-        "higher, and masks differ with SD {mask_sd:g}."
-    )
-    figures = {
-        "Expected width of the 95% interval": size("expected_width"),
-        "Width that 9 studies in 10 stay within": size("width_90th_percentile"),
-        f"Power for a true {margin:g}": f"{found['power']:.1%}",
-        "  after Holm, if the other effect is zero": f"{found['power_after_holm']:.1%}",
-        "Effect detected with 80% power": size("effect_with_80_percent_power"),
-        "Margin excluded, if the effect is zero": f"{found['margin_excluded_if_no_effect']:.1%}",
-        f"Margin wrongly excluded, at a true {margin:g}": f"{found['margin_wrongly_excluded']:.1%}",
-        "False positives, if the effect is zero": f"{found['false_positive_rate']:.1%}",
-    }
-    lines = [
-        f"Fit seeds: {found['seeds']}. Control masks: {found['masks']}. Margin: {margin:g} FOSCTTM.",
-        assumed.format(**found["assumption"]),
-        f"\nIn {found['runs']:,} simulated studies:",
-        *(f"  {label:<44}{value:>10}" for label, value in figures.items()),
-    ]
-    if found["masks"] == 1:
-        lines.append("\nOne mask cannot show how masks differ, so the interval holds for that mask only.")
-    return "\n".join(lines) + "\n"
+    given = {name: value for name, value in options.items() if value is not None}
+    design = {name: given.pop(name) for name in ("seeds", "masks", "fresh_masks") if name in given}
+    for paragraph in assess(project_root(), design, margin, given if given or assume else None):
+        click.echo(paragraph)

@@ -9,12 +9,14 @@ from controlarm.masks.arms import Arm
 from controlarm.masks.selection import STRATA, Selection
 from controlarm.retrieval.metrics import foscttm, summarise
 from controlarm.stats.arrays import Doubles
+from controlarm.stats.verdicts import Scale
 from controlarm.studies.overlap.results import Fit, Results
 
 # The last ranks the clean queries in a smaller gallery, so it is not comparable with the others.
 CLEAN_GALLERY = "clean_gallery"
 VIEWS = (*STRATA, CLEAN_GALLERY)
 MISSING = "the run has no record of this fit"
+CHANCE, NEAR_CHANCE = 0.5, 0.1
 
 Metrics = dict[str, float | None]
 
@@ -44,6 +46,10 @@ class ArmScores:
         """None where a fit failed: the mean of the survivors is not the arm's mean."""
         mean = float(self.values(view, metric).mean())
         return None if np.isnan(mean) else mean
+
+
+def foscttm_scale(margin: float) -> Scale:
+    return Scale(margin, CHANCE, near_chance=NEAR_CHANCE)
 
 
 def score_arms(results: Results) -> dict[str, ArmScores]:
