@@ -51,4 +51,5 @@ def _labels(labels: Any, name: str, rows: int) -> pl.Series:
         raise UserError(f"{name} has shape {values.shape}; give one label for each of the {rows:,} rows")
     numbers: dict[Any, int] = {}
     known = (None if label is None or (label == label) is False else label for label in values)
-    return pl.Series([None if label is None else numbers.setdefault(label, len(numbers)) for label in known], dtype=int)
+    codes = [None if label is None else numbers.setdefault(label, len(numbers)) for label in known]
+    return pl.Series(codes, dtype=pl.Int64)

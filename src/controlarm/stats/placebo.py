@@ -42,7 +42,7 @@ def placebo_p(scores: Doubles, fresh_masks: bool = False) -> Doubles:
         return np.ones_like(gap)
     predicted = _student_p(gap, means[..., 1:].var(axis=-1, ddof=1) * (1 + 1 / masks), masks - 1)
     # The normal model only places the targeted mask within its rank, so it errs by 1 / (masks + 1) at most.
-    return np.maximum(predicted, rank_p(means) - 1 / (masks + 1))
+    return np.asarray(np.maximum(predicted, rank_p(means) - 1 / (masks + 1)))
 
 
 def rank_p(means: Doubles) -> Doubles:

@@ -130,8 +130,8 @@ def judge(family: Sequence[Arms | None], scale: Scale) -> list[Verdict | None]:
 
     None stands for one that could not be tested. It still counts, so that its loss cannot help the others.
     """
-    tests = [arms and _test(arms, scale) for arms in family]
-    effects = [test and test.effect() for test in tests]
+    tests = [_test(arms, scale) if arms else None for arms in family]
+    effects = [test.effect() if test else None for test in tests]
     p_placebo = holm([effect.p_placebo if effect else 1 for effect in effects]).tolist()
     p_margin = holm([test.p_value(scale.margin) if test and scale.margin else 1 for test in tests]).tolist()
     return [

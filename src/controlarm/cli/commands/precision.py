@@ -43,6 +43,6 @@ def command(assume: bool, margin: float | None, **options: Any) -> None:
     from controlarm.studies.overlap.precision import assess
 
     given = {name: value for name, value in options.items() if value is not None}
-    design = {name: given.pop(name) for name in ("seeds", "masks", "fresh_masks") if name in given}
+    design: dict[str, Any] = {name: given.pop(name) for name in ("seeds", "masks", "fresh_masks") if name in given}
     for paragraph in assess(project_root(), design, margin, given if given or assume else None):
         click.echo(paragraph)
