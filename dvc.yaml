@@ -5,7 +5,7 @@ vars:
 
 stages:
   code:
-    desc: List the code that each stage imports, so that it depends on that and no more.
+    desc: Check the settings and the pinned files, and list the code that each stage imports.
     cmd: python -m stages code
     always_changed: true
     outs: [data/code]
@@ -136,7 +136,6 @@ stages:
           cache: false
       - plots/data:
           cache: false
-    metrics:
       - metrics/summary.json:
           cache: false
 
@@ -151,10 +150,16 @@ stages:
           cache: false
 
   record:
-    desc: Under `dvc exp run`, keep the revision. Under `dvc repro`, exit non-zero if a fit failed.
+    desc: Keep the run in the ledger. Under `dvc repro`, exit non-zero if a fit failed.
     cmd: python -m stages record
-    deps: [data/code/record.json, data/code, metrics/summary.json, metrics/schedule.json, plots/report.html]
-    params: [revision, source, profile]
+    deps: [metrics/near_duplicates, plots/report.html]
+    always_changed: true
+    metrics:
+      - metrics/headline.json:
+          cache: false
+
+# Listed here, it comes after the headline in `dvc exp show`.
+metrics: [metrics/summary.json]
 
 plots:
   - Scores:

@@ -1,3 +1,2 @@
-revision: baseline
 source: demo
 profile: pilot

@@ -1,20 +1,18 @@
-"""Under `dvc exp run`, keep the revision. Under `dvc repro`, exit non-zero if a fit failed."""
+"""Keep the run in the ledger. Under `dvc repro`, exit non-zero if a fit failed."""
 
-import os
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from controlarm.provenance.manifest import now
+from controlarm.provenance.formats import write_json
 from controlarm.registry.attempts import require_success
-from controlarm.registry.revisions import ID_VARIABLE, describe, keep, read_workspace
+from controlarm.registry.changes import HEADLINE, headline
+from controlarm.registry.revisions import predecessor
+from controlarm.registry.running import finish_run
 
 
 @click.command()
 def main() -> None:
-    name, baseline = os.environ.get("DVC_EXP_NAME", ""), os.environ.get("DVC_EXP_BASELINE_REV", "")
-    if name:
-        revision = describe(name, baseline, now(), read_workspace(Path()))
-        keep(Path(), replace(revision, id=os.environ.get(ID_VARIABLE, revision.id)))
+    revision, revisions = finish_run()
+    write_json(Path(HEADLINE), headline(predecessor(revision, revisions), revision))
     require_success(Path(), "fits and checks")

@@ -46,13 +46,16 @@ class Study:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
-        assert (done.returncode == 0) == ok, done.stdout
+        assert ok in (None, done.returncode == 0), done.stdout
         assert "Traceback" not in done.stdout or "--json" in command, done.stdout
         return done.stdout
 
     def repro(self, *targets, **options):
         """The names of the stages that ran, apart from those that always do."""
-        return set(re.findall(r"Running stage '([^']+)'", self.run("dvc", "repro", *targets, **options))) - {"code"}
+        return set(re.findall(r"Running stage '([^']+)'", self.run("dvc", "repro", *targets, **options))) - {
+            "code",
+            "record",
+        }
 
     def commit(self):
         self.run("git", "add", "--all")

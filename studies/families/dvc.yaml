@@ -4,7 +4,7 @@ vars:
 
 stages:
   code:
-    desc: List the code that each stage imports, so that it depends on that and no more.
+    desc: Check the settings and the pinned files, and list the code that each stage imports.
     cmd: python ../../stages code studies.families.stages
     always_changed: true
     outs: [data/code]
@@ -68,7 +68,6 @@ stages:
       - data/analysis.json
       - metrics/tables:
           cache: false
-    metrics:
       - metrics/summary.json:
           cache: false
 
@@ -82,7 +81,14 @@ stages:
       - plots/crossings.png:
           cache: false
 
-  check:
-    desc: Exit non-zero if a fit failed.
-    cmd: python ../../stages families.check
-    deps: [data/code/check.json, metrics/schedule.json, plots/report.html]
+  record:
+    desc: Keep the run in the ledger. Under `dvc repro`, exit non-zero if a fit failed.
+    cmd: python ../../stages record
+    deps: [plots/report.html]
+    always_changed: true
+    metrics:
+      - metrics/headline.json:
+          cache: false
+
+# Listed here, it comes after the headline in `dvc exp show`.
+metrics: [metrics/summary.json]

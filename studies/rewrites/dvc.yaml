@@ -2,7 +2,7 @@
 # `push: false` keeps an output that holds users' text, or a model trained on it, at this site.
 stages:
   code:
-    desc: List the code that each stage imports, so that it depends on that and no more.
+    desc: Check the settings and the pinned files, and list the code that each stage imports.
     cmd: python ../../stages code studies.rewrites.stages
     always_changed: true
     outs: [data/code]
@@ -98,8 +98,8 @@ stages:
     deps: [data/code/analyse.json, data/split, data/systems, data/scores, data/plan.json]
     params:
       - conf/protocol.yaml: [analysis]
-    outs: [data/findings/analysis]
-    metrics:
+    outs:
+      - data/findings/analysis
       - metrics/summary.json:
           cache: false
 
@@ -148,3 +148,15 @@ stages:
           cache: false
       - plots/report.html:
           cache: false
+
+  record:
+    desc: Keep the run in the ledger. Under `dvc repro`, exit non-zero if a fit failed.
+    cmd: python ../../stages record
+    deps: [plots/report.html]
+    always_changed: true
+    metrics:
+      - metrics/headline.json:
+          cache: false
+
+# Listed here, it comes after the headline in `dvc exp show`.
+metrics: [metrics/summary.json]

@@ -28,7 +28,7 @@ def settings(root):
     [
         ("profile=nope", "choose from: confirmatory"),
         ("source=nope", "choose from: demo"),
-        ("profil=smoke", "the keys are revision"),
+        ("profil=smoke", "the keys are source"),
         ("margin", "is not KEY=VALUE"),
         ("aligner.iteration=3", "does not fit conf/profile/pilot.yaml"),
         ("fit_seeds=[1,", "does not fit"),
@@ -47,7 +47,7 @@ def test_a_slip_in_an_override_changes_and_records_nothing(root, monkeypatch, ov
 
 
 def test_a_profile_key_goes_to_the_profile_that_the_run_will_use(root):
-    assert checked_overrides(root, ["fit_seeds=[0,1]", "profile=smoke"]) == [
+    assert checked_overrides(root, ["fit_seeds=[0,1]", "profile=smoke"])[0] == [
         "params.yaml:profile=smoke",
         "conf/profile/smoke.yaml:fit_seeds=[0,1]",
     ]

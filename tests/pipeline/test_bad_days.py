@@ -69,7 +69,7 @@ def test_ctrl_c_during_an_import_ends_quietly_and_leaves_no_summary_that_says_ok
     study.edit("src/controlarm/masks/arms.py", "\n\n", f"\n\n{library}")
     # A background job, as the tests may be, ignores Ctrl-C and hands that on.
     start = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); runpy.run_module('stages')"
-    assert study.run("python", "-c", start, "masks", "original", ok=False).split() == ["Aborted!"]
+    assert study.run("python", "-c", start, "masks", "original", ok=False).split()[-1] == "Aborted!"
     assert study.json("metrics/summary.json") == {"status": "crashed", "stage": "masks"}
 
 

@@ -76,5 +76,5 @@ def test_a_folder_in_the_study_stays_out_of_git_and_a_changed_file_is_refused(st
     study.set("params.yaml", source="mine")
     with (folder / "image_data.json.zip").open("ab") as file:
         file.write(b"0")
-    assert "not the pinned" in study.run("dvc", "repro", "identity", ok=False)
+    assert "--replace mine" in study.run("dvc", "repro", "identity", ok=False)
     assert "--replace" in study.run("controlarm", "source", "add", "mine", folder, ok=False)

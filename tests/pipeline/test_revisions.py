@@ -1,8 +1,12 @@
 import json
+import os
+import shutil
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 
+import psutil
 import pytest
 
 from tests.study import Study
@@ -27,7 +31,8 @@ def fragile(study):
 
 
 def revisions(study):
-    return {each["name"]: each for each in json.loads(study.run("controlarm", "revisions", "--json"))}
+    listed = json.loads(study.run("controlarm", "revisions", "--json"))
+    return {each["name"]: each for each in listed}
 
 
 def rows(study):
@@ -53,10 +58,13 @@ def test_a_failure_keeps_its_row_fails_a_plain_run_and_is_retried_alone(fragile,
     assert finished.items() < study.stored_fits().items()
     assert len(study.stored_fits()) == len(finished) + 2  # arm O, and its repetition as the self-check
     assert rows(study) == {"first": "failed", "1.10": "ok"}
-    assert "'1.10'" in (study.root / "params.yaml").read_text()
     assert "in use" in study.run("controlarm", "run", "first", ok=False)
 
     study.commit()
+    study.run("dvc", "exp", "apply", "first")
+    assert revisions(study)["first"]["superseded_by"] == "1.10"
+    assert study.run("git", "diff", "HEAD", "--name-only", "revisions") == ""
+    study.run("git", "reset", "--hard")
     study.run("git", "checkout", "--orphan", "squashed")
     study.commit()
     study.run("dvc", "gc", "--workspace", "--force")
@@ -66,7 +74,7 @@ def test_a_failure_keeps_its_row_fails_a_plain_run_and_is_retried_alone(fragile,
     assert "RuntimeError" in revisions(elsewhere)["first"]["failures"][0]["log"]
     listing = elsewhere.run("controlarm", "revisions")
     assert "first  failed, superseded by 1.10" in listing
-    assert "changed from first: margin: 0.02 -> 0.03\n" in listing
+    assert "from first: margin: 0.02 -> 0.03\n" in listing
     assert str(study.root) not in "".join(path.read_text("utf-8") for path in study.root.glob("revisions/*.json"))
 
 
@@ -76,6 +84,8 @@ def test_a_crash_and_an_interrupt_are_recorded(fragile, tmp_path):
     assert "crashed" in output
     assert "No file hash info" not in output
     assert revisions(study)["huge"]["settings"]["aligner"]["clusters"] == 9999
+    assert "in the stage fit: " in revisions(study)["huge"]["error"]
+    assert "9999 clusters" in revisions(study)["huge"]["error"].replace(",", "")
 
     command = ["controlarm", "run", "stopped", "-S", "aligner.clusters=5", "--supersedes", "huge", "--reason", "less"]
     command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]  # as a script's background job starts
@@ -86,6 +96,7 @@ def test_a_crash_and_an_interrupt_are_recorded(fragile, tmp_path):
         process.send_signal(signal.SIGTERM)
     assert process.returncode == 1
     assert revisions(study)["stopped"]["error"] == "interrupted by SIGTERM"
+    assert revisions(study)["stopped"]["settings"]["aligner"]["clusters"] == 5
     assert revisions(study)["huge"]["superseded_by"] is None
     assert rows(study) == {"huge": "crashed", "stopped": "crashed"}
 
@@ -93,12 +104,56 @@ def test_a_crash_and_an_interrupt_are_recorded(fragile, tmp_path):
 def test_an_experiment_that_ran_no_stage_or_ran_in_a_copy_is_listed(study, tmp_path):
     study = Study(study.root.rename(tmp_path / "plain"))  # DVC's --temp fails at a path that is not ASCII
     study.run("dvc", "exp", "run", "--name", "same")
+    assert list(study.root.glob("revisions/same-*.json"))
     before = study.stored_fits()
     study.run("dvc", "exp", "run", "--temp", "--name", "copy", "-S", "conf/profile/smoke.yaml:fit_seeds=[0,1]")
     assert len(study.stored_fits()) == len(before) + 5
     study.run("dvc", "exp", "run", "--name", "part", "-S", "conf/profile/smoke.yaml:aligner.iterations=9", "code")
+    study.run("git", "restore", "conf")
+    study.run("dvc", "exp", "run", "--queue", "--name", "queued", "-S", "conf/profile/smoke.yaml:aligner.clusters=9999")
+    study.run("dvc", "exp", "run", "--run-all", ok=None)
+    assert revisions(study)["queued"]["settings"]["aligner"]["clusters"] == 9999
     found = {name: (each["status"], each["summary"].get("fits_ok")) for name, each in revisions(study).items()}
-    assert found == {"same": ("ok", 5), "copy": ("ok", 10), "part": ("partial", None)}
+    (plain,) = (name for name in found if name.startswith("repro-"))
+    expected = {"same": ("ok", 5), "copy": ("ok", 10), "part": ("partial", None), "queued": ("crashed", None)}
+    assert found == expected | {plain: ("ok", 5)}
     header = next(line for line in study.run("controlarm", "revisions", "--table").splitlines() if "Experiment" in line)
     assert "foscttm.Rp" in header
     assert len(header.split()) < 15
+
+
+def test_a_kill_leaves_the_true_settings_no_workers_and_nothing_that_says_ok(fragile, tmp_path):
+    study = fragile
+
+    @contextmanager
+    def stalled(*command):
+        (tmp_path / "stalled").unlink(missing_ok=True)
+        environment = study.environment(STALL=str(tmp_path / "stalled"))
+        with subprocess.Popen(command, cwd=study.root, env=environment, start_new_session=True) as process:
+            while not (tmp_path / "stalled").exists() and process.poll() is None:
+                time.sleep(0.1)
+            yield process, psutil.Process(process.pid).children(recursive=True)
+
+    with stalled("controlarm", "run", "longer", "-S", "aligner.iterations=44") as (process, _):
+        os.killpg(process.pid, signal.SIGKILL)
+    killed = revisions(study)["longer"]
+    assert (killed["status"], killed["settings"]["aligner"]["iterations"]) == ("crashed", 44)
+    assert killed["error"] == "it was killed, or is still running, in the stage fit"
+    assert study.json("metrics/summary.json") == {"status": "unfinished", "stage": "fit"}
+    assert "did not get past the stage fit" in study.run("controlarm", "verify", ok=False)
+
+    with stalled("dvc", "repro") as (process, children):
+        process.kill()
+    _, alive = psutil.wait_procs(children, timeout=20)
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert [*revisions(study).values()][-1]["error"] == "in the stage fit: DVC was killed"
+
+
+def test_slips_that_dvc_accepts_stop_the_run(study, tmp_path):
+    study = Study(study.root.rename(tmp_path / "plain"))
+    study.run("controlarm", "source", "add", "mine", shutil.copytree(study.root / "data/raw", tmp_path / "mine"))
+    output = study.run("dvc", "exp", "run", "--temp", "-S", "source=mine", ok=False)
+    assert "lacks the untracked conf/source/mine.yaml; run `git add`" in output
+    output = study.run("dvc", "exp", "run", "-S", "+aligner.iterations=50", ok=False)
+    assert "-S conf/profile/smoke.yaml:aligner.iterations=VALUE" in output
+    assert [each["status"] for each in revisions(study).values()] == ["ok", "crashed", "crashed"]

@@ -22,6 +22,7 @@ def packages_of(module):
 def test_every_stage_depends_on_the_list_of_the_module_that_it_runs(path):
     stages = yaml.safe_load(path.read_bytes())["stages"]
     assert "data/code" in stages.pop("code")["outs"]
+    assert stages.pop("record")["always_changed"]
     for stage in stages.values():
         stage = stage.get("do", stage)
         module = re.search(r"stages (?:\w+\.)?(\w+)", stage["cmd"])[1]

@@ -4,20 +4,23 @@ import shutil
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from controlarm.errors import UserError
 from controlarm.fits.method import load_methods
 from controlarm.registry.dvc_private import set_parameter
+from controlarm.registry.revisions import read_workspace, settings_of
 from controlarm.settings import named_file
 from controlarm.sources.settings import load_source
 from controlarm.studies.overlap.params import Params, load_params
 from controlarm.studies.overlap.profile import Profile, load_profile
 
 
-def checked_overrides(root: Path, overrides: list[str]) -> list[str]:
-    """Each override as DVC's FILE:KEY=VALUE. One that already names its file passes as it is."""
+def checked_overrides(root: Path, overrides: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """Each override as DVC's FILE:KEY=VALUE, and the settings that they give."""
     with TemporaryDirectory() as copy, chdir(copy):
-        shutil.copy(root / "params.yaml", copy)
+        for name in "params.yaml", "dvc.yaml":
+            shutil.copy(root / name, copy)
         shutil.copytree(root / "conf", "conf")
         # These come first, since they choose the profile.
         of_params = [each for each in overrides if not _is_of_profile(each)]
@@ -27,7 +30,7 @@ def checked_overrides(root: Path, overrides: list[str]) -> list[str]:
         resolved += [_apply(profile, each) for each in overrides if _is_of_profile(each)]
         load_methods(load_profile(params.profile), root)
         load_source(params.source)
-    return resolved
+        return resolved, settings_of(read_workspace(Path()))
 
 
 def _is_of_profile(override: str) -> bool:

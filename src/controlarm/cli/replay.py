@@ -11,11 +11,24 @@ from pathlib import Path
 
 from controlarm.errors import UserError
 from controlarm.provenance.summary import SUMMARY
+from controlarm.registry.completeness import ran_to_the_end, values_in
 from controlarm.registry.dvc_private import Stage, stage_environment, stages_of
-from controlarm.registry.revisions import SCHEDULE
+from controlarm.registry.revisions import SCHEDULE, read_workspace
 
 # Fitting again gives the same ranks in other times, and no stage reruns for that.
 TIMINGS = re.compile(rb'<section id="timings">.*?</section>', re.DOTALL)
+
+
+def check_finished(study: Path) -> Iterator[tuple[bool | None, str]]:
+    """Nothing if the summary comes from a finished run of the present settings."""
+    read = read_workspace(study)
+    summary = values_in(read, SUMMARY)
+    if summary.get("status") == "outdated":
+        yield None, "there are no results of the present settings; `dvc repro` makes them"
+    elif summary.get("status") in ("unfinished", "crashed"):
+        yield False, f"the last run did not get past the stage {summary.get('stage')}; run `dvc repro`"
+    elif summary and not ran_to_the_end(read, SUMMARY):
+        yield False, f"{SUMMARY} comes from other settings or code than the present ones; run `dvc repro`"
 
 
 def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]:
@@ -54,7 +67,8 @@ def _last_stages(root: Path, study: Path) -> list[Stage]:
     for stage in own:
         if later & stage.follows:
             later.add(stage.name)
-    return [stage for stage in own if stage.outputs and stage != storing and (stage.reported or stage.name in later)]
+    again = [stage for stage in own if stage.name not in (storing.name, "record")]
+    return [stage for stage in again if stage.outputs and (stage.reported or stage.name in later)]
 
 
 def _link(folder: Path, copy: Path, left_out: Collection[Path]) -> None:

@@ -1,6 +1,8 @@
 """Users' files and folders, pinned by SHA-256. The hashes are committed; where the files lie stays at this site."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,8 +11,8 @@ from pydantic import Field
 
 from controlarm.errors import UserError
 from controlarm.provenance.atomic import write_bytes
-from controlarm.provenance.formats import read_record, write_json
-from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.formats import read_json, read_record, write_json
+from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import keep_out_of_git, site_folder
 from controlarm.settings import Settings
 
@@ -21,6 +23,7 @@ RECORDS = {
     "source": ("sources", "folder"),
     "corpus": ("corpora", "file"),
     "table": ("rewrites/places", "path"),
+    "tables": ("rewrites/folders", "path"),
     "decisions": ("decisions", None),
 }
 
@@ -34,7 +37,7 @@ class Place:
     """Where this site has the file or folder `name`. `command` tells the site so, and with --replace pins it anew."""
 
     root: Path
-    kind: Literal["source", "corpus", "table", "decisions"]
+    kind: Literal["source", "corpus", "table", "tables", "model", "decisions"]
     name: str
     command: str = ""
     shown_as: str = ""
@@ -43,7 +46,12 @@ class Place:
     def record(self) -> Path:
         return site_folder(self.root) / RECORDS[self.kind][0] / f"{self.name}.json"
 
+    @property
+    def last_check(self) -> Path:
+        return site_folder(self.root) / "checked" / f"{self.kind}-{self.name}.json"
+
     def remember(self, path: Path) -> None:
+        self.last_check.unlink(missing_ok=True)
         if field := RECORDS[self.kind][1]:
             keep_out_of_git(path, self.root)
             write_json(self.record, {"format_version": FORMAT_VERSION, field: str(path.resolve())})
@@ -67,6 +75,44 @@ class Place:
             command = self.command + (" --replace" if RECORDS[self.kind][1] else "")
             raise UserError(f"{path} has changed since it was pinned ({change}); restore it, or run `{command}`")
         return path
+
+    def note_check(self, pins: object, names: Collection[str]) -> None:
+        """The files have just been found to be those of `pins`. `names` are the ones in the folder that count."""
+        write_json(self.last_check, {"state": sha256_json([pins, _listing(self.find())]), "names": sorted(names)})
+
+    def require_unchanged(
+        self, pins: object, check: Callable[[Path], Collection[str]], path: Path | None = None
+    ) -> None:
+        """Quick until a file is touched. Then `check` holds the path against the pins, and names the files that count.
+
+        A site that was never told the place is left alone: it may have pulled all that it needs.
+        """
+        if not (path := path or (self.find() if self.record.exists() else None)):
+            return
+        last = read_json(self.last_check) if self.last_check.exists() else {}
+        if last.get("state") != (state := sha256_json([pins, _listing(path)])):
+            with suppress(UserError):  # 0.1.0 ignored it in .gitignore alone
+                keep_out_of_git(path, site_folder(self.root).parent)
+            names = set(check(path))
+            for name in sorted(names.symmetric_difference(last.get("names", names))):
+                change = "added to" if name in names else "removed from"
+                raise UserError(
+                    f"{name} was {change} {path} since it was pinned; undo that, or run `{self.command} --replace`"
+                )
+            write_json(self.last_check, {"state": state, "names": sorted(names)})
+
+
+def _listing(path: Path) -> list[tuple[str, int, int, int]]:
+    """No program can write to a file and put its ctime back."""
+    found: list[tuple[str, int, int, int]] = []
+    entries: list[os.DirEntry[str] | Path] = [*os.scandir(path)] if path.is_dir() else [path]
+    for entry in entries:
+        if entry.is_dir() and not entry.name.startswith("."):
+            found += _listing(Path(entry))
+        elif entry.is_file():
+            status = entry.stat()
+            found.append((os.fspath(entry), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return sorted(found)
 
 
 def check_place(path: Path, root: Path) -> None:

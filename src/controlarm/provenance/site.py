@@ -1,5 +1,6 @@
 """Where a study lies, and where this site keeps what must stay out of git."""
 
+import os
 import re
 from pathlib import Path
 
@@ -45,16 +46,23 @@ def lasting_folder(folder: Path) -> Path:
 
 
 def keep_out_of_git(path: Path, root: Path) -> None:
-    """Ignore a user's file or folder that lies in the study, which a commit or an experiment would else take along."""
+    """Ignore a user's file or folder that lies in the study, which a commit or an experiment would else take along.
+
+    A stash, checkout or reset may take the line out of .gitignore, so git's own list, which is not tracked, has it too.
+    """
     path, root = path.resolve(), root.resolve()
-    if root in path.parents:
-        if ask_git(root, "--literal-pathspecs", "ls-files", "--", str(path)):
-            raise UserError(
-                f"git already tracks {path.relative_to(root)}, so commits and experiments would carry it; "
-                "take it out with `git rm -r --cached`, and out of the history if it was committed"
-            )
-        ignored = root / ".gitignore"
-        lines = ignored.read_text("utf-8").splitlines() if ignored.exists() else []
-        pattern = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.relative_to(root).as_posix())
-        if pattern not in lines:
-            write_text(ignored, "\n".join([*lines, pattern, ""]))
+    lists = {root / ".gitignore": root}
+    if answer := ask_git(root, "rev-parse", "--show-toplevel", "--git-path", "info/exclude"):
+        top, exclude = os.fsdecode(answer).splitlines()
+        lists[root / exclude] = Path(top)
+    for ignored, base in lists.items():
+        if base in path.parents:
+            if ask_git(root, "--literal-pathspecs", "ls-files", "--", str(path)):
+                raise UserError(
+                    f"git already tracks {path.relative_to(base)}, so commits and experiments would carry it; "
+                    "take it out with `git rm -r --cached`, and out of the history if it was committed"
+                )
+            lines = ignored.read_text("utf-8").splitlines() if ignored.exists() else []
+            pattern = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.relative_to(base).as_posix())
+            if pattern not in lines:
+                write_text(ignored, "\n".join([*lines, pattern, ""]))

@@ -41,7 +41,7 @@ def require_success(study: Path, what: str = "fits") -> None:
 
     `dvc exp run` keeps no row of a run that exits non-zero, so there the summary's `status` alone tells.
     """
-    failures = read_record(study / SCHEDULE, FORMAT_VERSION)["failures"]
+    failures = read_record(study / SCHEDULE, FORMAT_VERSION).get("failures")
     if failures and not os.environ.get("DVC_EXP_NAME"):
         raise UserError(
             f"{len(failures)} of the {what} failed, the first being {failures[0]['name']} ({failures[0]['error']}); "

@@ -19,6 +19,10 @@ import logging, sys
 from dvc.cli import main
 for name in "dvc_data.hashfile.checkout", "dvc_data.index.checkout":
     logging.getLogger(name).addFilter(lambda record: not record.getMessage().startswith("No file hash info"))
+errors = logging.StreamHandler(open(sys.argv.pop(1), "w"))
+errors.setLevel(logging.ERROR)
+errors.format = lambda record: f"{record.getMessage()} {record.exc_info[1] if record.exc_info else ''}"
+logging.getLogger("dvc").addHandler(errors)
 sys.exit(main(sys.argv[1:]))
 """
 
@@ -35,8 +39,10 @@ class Stage:
     reported: list[Path]
 
 
-def start_dvc(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
-    return subprocess.Popen([sys.executable, "-c", START, *arguments], cwd=folder, env=stage_environment())
+def start_dvc(folder: Path, *arguments: str, errors: int | None = None) -> subprocess.Popen[bytes]:
+    """DVC's errors also go, a line each, to the file descriptor `errors`."""
+    command = [sys.executable, "-c", START, f"/dev/fd/{errors}" if errors else os.devnull, *arguments]
+    return subprocess.Popen(command, cwd=folder, env=stage_environment(), pass_fds=[errors] if errors else [])
 
 
 def stage_environment() -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Pin a folder as a source."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -34,7 +35,7 @@ def add_source(root: Path, name: str, folder: Path, replace: bool, encoders: Map
     for encoder in encoders.values():
         load_encoder(encoder, root)
     if path.exists() and not replace:
-        _check_pins(load_source(name, root), folder, encoders)
+        check_folder(load_source(name, root), folder, encoders)
     else:
         named: dict[Any, str] = {}
         with suppress(UserError):
@@ -42,8 +43,12 @@ def add_source(root: Path, name: str, folder: Path, replace: bool, encoders: Map
         named |= encoders
         pins = _pins(folder) | ({"encoders": named} if named else {})
         write_text(path, yaml.safe_dump(pins, sort_keys=False, allow_unicode=True))
-    register_folder(root, name, folder)
+    register_folder(root, name, folder, found_files(folder))
     return load_source(name, root)
+
+
+def found_files(folder: Path) -> set[str]:
+    return set(re.findall(r"'path': '([^']*)'", str(_pins(folder))))
 
 
 def _pins(folder: Path) -> dict[str, Any]:
@@ -79,7 +84,7 @@ def _pins(folder: Path) -> dict[str, Any]:
     return pins
 
 
-def _check_pins(source: Source, folder: Path, encoders: Mapping[str, str]) -> None:
+def check_folder(source: Source, folder: Path, encoders: Mapping[str, str] = {}) -> None:
     remedy = (
         f"choose another name, or pin this folder instead with `controlarm source add --replace {source.name} FOLDER`"
     )

@@ -1,16 +1,20 @@
 """Where this site finds a source's pinned files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.pins import Place
 from controlarm.provenance.site import project_root, site_folder
+from controlarm.settings import read_yaml
 from controlarm.sources.settings import PinnedFile, Source
 
 
-def register_folder(root: Path, name: str, folder: Path) -> None:
-    _place(root, name).remember(folder)
+def register_folder(root: Path, name: str, folder: Path, found: Collection[str]) -> None:
+    """For a folder that has just been held against the pins. `found` are its files that a source can pin."""
+    place = _place(root, name)
+    place.remember(folder)
+    place.note_check(read_yaml(root / "conf/source" / f"{name}.yaml"), found)
 
 
 def source_folder(name: str) -> Path:

@@ -1,11 +1,7 @@
 """Learn, train or read every system."""
 
-from pathlib import Path
-
 import click
 
-from controlarm.provenance.status import void_summary
-from controlarm.provenance.summary import SUMMARY
 from controlarm.studies.rewrites.protocol import load_protocol
 from controlarm.studies.rewrites.splits.split import load_split
 from controlarm.studies.rewrites.systems.build import build_systems
@@ -18,7 +14,5 @@ from controlarm.studies.rewrites.systems.settings import load_experiment
 @click.argument("experiment")
 @click.argument("budget")
 def main(source: str, experiment: str, budget: str) -> None:
-    if Path(SUMMARY).exists():  # a kill, as at a cluster's time limit, gives no chance to void it afterwards
-        void_summary("unfinished", "train")
     most_characters = load_protocol().validation.most_characters
     write_runs(build_systems(load_split(), load_experiment(experiment, budget), source, most_characters))

@@ -15,14 +15,17 @@ LABELS = {True: "ok", False: "FAILED", None: "unchecked"}
 )
 def command(mend: bool) -> None:
     """Recompute what this folder's study reports, and check the main study's masks against this site's own rows."""
-    from controlarm.cli.replay import check_reported
+    from controlarm.cli.preflight import check_pinned_files
+    from controlarm.cli.replay import check_finished, check_reported
 
     root, (_, study) = project_root(), current_study()
+    check_pinned_files(study)
     checks: list[tuple[bool | None, str]] = []
     if study == root:
         checks += _check_masks_and_fits(root, mend)
     elif mend:
         raise UserError(f"--mend is for the main study's masks; leave it out, or change to {root}")
+    checks += check_finished(study)
     if all(passed for passed, _ in checks):
         checks += check_reported(root, study)
     for passed, line in checks:

@@ -6,9 +6,9 @@ from controlarm.settings import Settings, load_settings
 
 
 class Params(Settings):
-    revision: str
     source: str
     profile: str
+    revision: str | None = None  # in studies made by 0.1.0, and not read
 
 
 def load_params(root: Path = Path()) -> Params:

@@ -13,7 +13,7 @@ from controlarm.studies.rewrites.attached import FILE, attach
 from controlarm.studies.rewrites.corpus.add import add_source
 from controlarm.studies.rewrites.frames import read_tables
 from controlarm.studies.rewrites.params import load_params
-from controlarm.studies.rewrites.pins import TABLES, files_of
+from controlarm.studies.rewrites.pins import files_of, remember_folder
 from controlarm.studies.rewrites.plan import load_standing
 from controlarm.studies.rewrites.protocol import load_protocol
 from controlarm.studies.rewrites.review.answers import count_ratings, read_labels, read_ratings
@@ -34,9 +34,10 @@ UNITS = {
 def add_files(kind: str, name: str, path: Path, replace: bool) -> str:
     """Returns a sentence for the user."""
     check_place(path, project_root())
-    files = files_of(path, (*TABLES, ".txt") if kind == "corpus" else TABLES)
+    files = files_of(path, kind)
     if kind == "source":
         count = add_source(name, files, replace)
+        remember_folder(path, files)
         return f"conf/source/{name}.yaml pins {count:,} pairs. Review it, and set `source: {name}` in params.yaml."
     if kind == "system" and name in RESERVED:
         raise UserError(f"{name} is a name of the study's own; choose another")
@@ -44,6 +45,7 @@ def add_files(kind: str, name: str, path: Path, replace: bool) -> str:
     if not (count := _count(kind, name, files, layout.PLAN.exists() and load_standing().source == source)):
         raise UserError(f"{path} holds no {UNITS[kind]}s; fill it in and save it, or name another")
     attach(kind, source, name, files, replace)
+    remember_folder(path, files)
     return f"{FILE} pins {count:,} {UNITS[kind]}{'s' * (count > 1)} for the source {source}. Run `dvc repro`."
 
 

@@ -1,10 +1,10 @@
 """Users' files, pinned by SHA-256. Names and hashes are committed; where a file lies stays at this site."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
 
 from controlarm.errors import UserError
-from controlarm.provenance.hashes import sha256_file
+from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.pins import Pinned, Place
 from controlarm.provenance.site import project_root
 
@@ -15,8 +15,9 @@ class Pin(Pinned):
     file: str
 
 
-def files_of(path: Path, suffixes: Collection[str] = TABLES) -> list[Path]:
-    """The file itself, or the files of a folder that have one of the suffixes."""
+def files_of(path: Path, kind: str = "source") -> list[Path]:
+    """The file itself, or the files of a folder that can be of this kind."""
+    suffixes = (*TABLES, ".txt") if kind == "corpus" else TABLES
     if path.is_file():
         return [path]
     # Excel keeps a ~$ file beside each open workbook.
@@ -32,6 +33,14 @@ def pin(file: Path) -> Pin:
 
 def remember(file: Path, pinned: Pin) -> None:
     Place(project_root(), "table", pinned.sha256).remember(file)
+
+
+def remember_folder(path: Path, files: Sequence[Path]) -> None:
+    """So that a run notices a file that is put beside them later."""
+    hashes = [sha256_file(file) for file in files]
+    place = Place(project_root(), "tables", sha256_json(hashes))
+    place.remember(path)
+    place.note_check(hashes, [file.name for file in files])
 
 
 def locate(pinned: Pin, command: str) -> Path:

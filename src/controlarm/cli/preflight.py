@@ -1,0 +1,102 @@
+"""What every run checks first, since DVC sees neither users' files nor a setting that no stage reads."""
+
+import json
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from controlarm.errors import UserError
+from controlarm.provenance.git import ask_git
+from controlarm.provenance.hashes import sha256_json
+from controlarm.provenance.pins import Place
+from controlarm.provenance.site import project_root, site_folder
+from controlarm.registry.completeness import values_in
+from controlarm.registry.revisions import read_workspace, settings_of
+from controlarm.settings import parse_settings
+
+
+def check_keys(study: Path) -> None:
+    read = read_workspace(study)
+    params, pipeline = values_in(read, "params.yaml"), values_in(read, "dvc.yaml")
+    used = {"revision", *re.findall(r"\$\{\s*([\w-]+)", str(pipeline))}
+    for stage in pipeline.get("stages", {}).values():
+        for entry in stage.get("do", stage).get("params", []):
+            keys = [entry] if isinstance(entry, str) else entry.get("params.yaml", []) or []
+            used |= set(params) if entry == {"params.yaml": None} else {key.partition(".")[0] for key in keys}
+    for key in params.keys() - used:
+        files = [f"conf/profile/{params.get('profile')}.yaml", *map(str, sorted(study.glob("conf/*.yaml")))]
+        file = next((file for file in files if key in values_in(read, file)), "conf/FILE.yaml")
+        inner = f".{next(iter(params[key]))}" if isinstance(params[key], dict) and params[key] else ""
+        raise UserError(
+            f"no stage reads {key} from params.yaml, so it would change nothing; delete it there. "
+            f"To change a setting of another file, name the file: `dvc exp run -S {file}:{key}{inner}=VALUE`"
+        )
+
+
+def check_pinned_files(study: Path) -> None:
+    """Stop if a file or folder that the study's settings pin has changed at this site."""
+    root, settings = project_root(study), settings_of(read_workspace(study))
+    source, data, conf = str(settings.get("source")), settings["data"], settings["conf"]
+    if "metadata" in data:
+        place = Place(root, "source", source, f"controlarm source add {source} FOLDER")
+        place.require_unchanged(data, partial(_check_source, root, source))
+    if sha256 := conf.get("corpus", {}).get("sha256"):
+        name = str(settings["corpus"])
+        _check_file(Place(root, "corpus", name, f"controlarm corpus add {name} FILE"), sha256)
+    tables = {("source", source): data.get("files")}
+    for kind, by_source in conf.get("attached", {}).items():
+        tables |= {(kind, name): pins for name, pins in _part(by_source, source).items()}
+    for (kind, name), pins in tables.items():
+        hashes = [pin["sha256"] for pin in pins if "sha256" in pin] if isinstance(pins, list) else []
+        command = f"controlarm rewrites add {kind} {name} PATH"
+        for sha256 in hashes:
+            _check_file(Place(root, "table", sha256, command), sha256)
+        Place(root, "tables", sha256_json(hashes), command).require_unchanged(hashes, partial(_tables_in, kind))
+    in_use = json.dumps(settings | {"conf": conf | {"encoders": None}})
+    for name, encoder in conf.get("encoders", {}).items():
+        folder = site_folder(root).parent / str(_part(encoder).get("model"))
+        if json.dumps(name) in in_use and (folder / "config.json").exists():
+            place = Place(root, "model", sha256_json(name))
+            place.require_unchanged(encoder, partial(_check_model, name, encoder), folder)
+
+
+def untracked_note(root: Path) -> str:
+    """For an error in one of DVC's copies of a study, which hold only what git tracks."""
+    home = site_folder(root).parent
+    listed = home != root and ask_git(home, "ls-files", "--others", "--exclude-standard", "-z", ":!revisions")
+    absent = [name for name in (listed or b"").decode().split("\0") if name and not (root / name).exists()]
+    absent = [name for name in absent if {"conf", "methods", "registration", "stages"} & set(Path(name).parts)]
+    return f". This run is in a copy that lacks the untracked {', '.join(absent[:5])}; run `git add`" * bool(absent)
+
+
+def _part(values: Any, key: str | None = None) -> dict[str, Any]:
+    """A file of the wrong form is left to the stage that reads it, which can say what is wrong."""
+    values = values.get(key) if key and isinstance(values, dict) else values
+    return values if isinstance(values, dict) else {}
+
+
+def _check_file(place: Place, sha256: str) -> None:
+    place.require_unchanged(sha256, lambda _: [place.locate(sha256).name])
+
+
+def _check_source(root: Path, name: str, folder: Path) -> set[str]:
+    from controlarm.sources.add import check_folder, found_files
+    from controlarm.sources.settings import load_source
+
+    check_folder(load_source(name, root), folder)
+    return found_files(folder)
+
+
+def _check_model(name: str, entry: Any, _: Path) -> list[str]:
+    from controlarm.embeddings.encoders import Encoder
+    from controlarm.embeddings.revisions import check_revision
+
+    check_revision(parse_settings(entry | {"name": name}, Encoder, name))
+    return []
+
+
+def _tables_in(kind: str, path: Path) -> list[str]:
+    from controlarm.studies.rewrites.pins import files_of
+
+    return [file.name for file in files_of(path, kind)]
