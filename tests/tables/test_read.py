@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 
 from controlarm.errors import UserError
-from controlarm.tables import header, read, text
+from controlarm.tables import header, read
 from controlarm.tables.read import read_table
 
 LONG = "1234567890123456789"
@@ -130,7 +130,6 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="reaches to XFD1048576"):
         rows_of(tmp_path / "stray.xlsx")
     monkeypatch.setattr(header, "MOST_ROWS", 2)
-    monkeypatch.setattr(text, "MOST_ROWS", 2)
     frame = pl.DataFrame({"id": range(3)})
     for suffix in ("csv", "ndjson", "parquet"):
         getattr(frame, f"write_{suffix}")(tmp_path / f"t.{suffix}")

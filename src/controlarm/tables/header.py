@@ -28,6 +28,15 @@ class Wanted:
     further: str | None = None
     lists: Sequence[str] = ()
 
+    @property
+    def has_no_header(self) -> bool:
+        """Whether the columns are asked for by number, as `#2`."""
+        return any(re.fullmatch("#[0-9]+", name) for name in (*self.required, *self.optional))
+
+    def names_field(self, name: str) -> bool:
+        """Whether a field of a nested column is asked for, as `meta.id`."""
+        return name.casefold() in map(str.casefold, (*self.required, *self.optional))
+
     def is_further(self, name: str) -> bool:
         """Whether a column is wanted for the pattern of its name alone."""
         key = column_key(name)
@@ -46,10 +55,12 @@ class Wanted:
         required, optional = self.fit(row)
         return required == len(self.required) and required + optional > 0
 
-    def rank(self, rows: Sequence[Row], number: int) -> tuple[int, int, bool]:
-        """A row's fit. A label and its value, such as `Source,COCO` above an empty row, loses a tie."""
+    def rank(self, rows: Sequence[Row], number: int) -> tuple[int, int, int]:
+        """A row's fit. A title loses a tie, as does a label and its value: `Source,COCO` above an empty row."""
         row, below, *_ = *rows[number : number + 2], (), ()
         filled = [cell.strip() for cell in row if cell]
+        if not any(self.fit(row)):
+            return 0, 0, min(len(filled), 2)
         return *self.fit(row), not (len(filled) == 2 and (filled[0].endswith(":") or not any(below)))
 
     def header_among(self, rows: Sequence[Row]) -> int:
@@ -87,8 +98,11 @@ class Wanted:
         further = {cell: position for position, cell in enumerate(header) if cell and self.is_further(cell)}
         return {name: keys.index(column_key(name)) for name in names} | further
 
+    def past_limit(self, count: int) -> bool:
+        return count > MOST_ROWS
+
     def check_rows(self, count: int) -> None:
-        if count > MOST_ROWS:
+        if self.past_limit(count):
             raise UserError(f"{self.path} has more than {MOST_ROWS:,} rows, which is the limit; use a sample of it")
 
 

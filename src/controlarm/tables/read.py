@@ -1,6 +1,8 @@
 """Users' tables, as people really save them, read as text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -9,20 +11,30 @@ from controlarm.errors import UserError
 from controlarm.tables.guard import unguard
 from controlarm.tables.header import Wanted
 from controlarm.tables.ids import refuse_damaged
-from controlarm.tables.text import read_json_lines, read_separated
-from controlarm.tables.typed import read_parquet, read_xlsx
+from controlarm.tables.records import read_records, record_header
+from controlarm.tables.shards import one_series
+from controlarm.tables.tar import is_tar
+from controlarm.tables.text import read_separated, separated_header
+from controlarm.tables.typed import parquet_header, read_parquet, read_xlsx, xlsx_header
+
+MOST_BYTES = 2 * 10**9
+
+
+@dataclass(frozen=True)
+class Reader:
+    header: Callable[[Wanted], list[str]]
+    rows: Callable[[Wanted], pl.DataFrame]
+    from_spreadsheets: bool = False
+    in_memory: bool = True
+
 
 READERS = {
-    ".csv": read_separated,
-    ".tsv": read_separated,
-    ".txt": read_separated,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".json": read_json_lines,
-    ".parquet": read_parquet,
-    ".xlsx": read_xlsx,
+    **dict.fromkeys((".csv", ".tsv", ".txt"), Reader(separated_header, read_separated, from_spreadsheets=True)),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), Reader(record_header, read_records)),
+    ".parquet": Reader(parquet_header, read_parquet, in_memory=False),
+    ".xlsx": Reader(xlsx_header, read_xlsx, from_spreadsheets=True),
+    ".tar": Reader(record_header, read_records, in_memory=False),
 }
-MOST_BYTES = 2 * 10**9
 
 
 def read_table(
@@ -31,28 +43,60 @@ def read_table(
     optional: Sequence[str] = (),
     further: str | None = None,
     lists: Sequence[str] = (),
+    keep_lists: bool = False,
 ) -> pl.DataFrame:
-    """The `required` columns and those `optional` ones that the file has, as text, under the names asked for.
+    """The `required` columns and those `optional` ones that the table has, as text, under the names asked for.
 
+    `path` is a file, a folder of shards or a pattern such as `train-*.parquet`. `meta.id` names a field of a nested
+    column, and `#2` the second column of a text file that has no header. A column of images gives their names.
     Columns of plain values whose `column_key` matches the pattern `further` come too, under their own names.
-    A column of `lists` may hold lists of texts, which are joined by "; ".
+    A column of `lists` may hold several texts a row: joined by "; " or, with `keep_lists`, always as a list.
     Empty rows are dropped. Cells lose their outer spaces, line ends inside them become "\\n", and empty ones are null.
     A column named `id` or `..._id` is refused where a spreadsheet has rounded its numbers.
     """
-    reader = READERS.get(path.suffix.lower())
-    if reader is None:
-        raise UserError(f"{path} is not a kind of table that controlarm reads; save it as one of {', '.join(READERS)}")
-    if not path.is_file():
-        raise UserError(f"there is no file {path}; check its name and folder")
-    if reader is not read_parquet and path.stat().st_size > MOST_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes; save it as Parquet")
-    try:
-        frame = reader(Wanted(path, required, optional, further, lists))
-    except UnicodeError as error:
-        raise UserError(f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel: CSV UTF-8, or xlsx)") from error
-    cells = unguard(pl.all()) if reader in (read_separated, read_xlsx) else pl.all()
-    frame = frame.select(cells.str.replace_all("\r\n?", "\n").str.strip_chars().replace("", None))
-    for column in frame:
+    wanted, frames = Wanted(path, required, optional, further, lists), []
+    for file in one_series(path, READERS):
+        with _reader_of(file) as reader:
+            frame = reader.rows(replace(wanted, path=file))
+        frames.append(pl.DataFrame(_tidied(column, reader, column.name in lists, keep_lists) for column in frame))
+        wanted.check_rows(sum(map(len, frames)))
+    table = pl.concat(frames, how="diagonal")
+    for column in table:
         if column.name == "id" or column.name.endswith("_id"):
             refuse_damaged(column, f"{path}, column {column.name}")
-    return frame
+    return table
+
+
+def table_columns(path: Path, likely: Sequence[str] = ()) -> list[str]:
+    """The names in its header, without reading its rows. `likely` names help to find a header below a title."""
+    file = one_series(path, READERS)[0]
+    with _reader_of(file) as reader:
+        return [name.strip() for name in reader.header(Wanted(file, (), likely)) if name.strip()]
+
+
+@contextmanager
+def _reader_of(path: Path) -> Iterator[Reader]:
+    reader = READERS.get(".tar" if is_tar(path) else path.suffix.lower())
+    if reader is None:
+        raise UserError(f"{path} is not a kind of table that controlarm reads; save it as one of {', '.join(READERS)}")
+    if reader.in_memory and path.stat().st_size > MOST_BYTES:
+        raise UserError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes; save it as Parquet")
+    try:
+        yield reader
+    except UnicodeError as error:
+        raise UserError(f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel: CSV UTF-8, or xlsx)") from error
+
+
+def _tidied(column: pl.Series, reader: Reader, several: bool, keep_lists: bool) -> pl.Series:
+    def tidy(cells: pl.Expr) -> pl.Expr:
+        cells = unguard(cells) if reader.from_spreadsheets else cells
+        return cells.str.replace_all("\r\n?", "\n").str.strip_chars().replace("", None)
+
+    if column.dtype == pl.List:
+        column = column.list.eval(tidy(pl.element())).list.drop_nulls()
+        return column if keep_lists else column.list.join("; ").replace("", None)
+    if column.str.contains(r"^(?:['\s]|$)|\s$|\r").any():  # one pass, where most columns need no more
+        column = column.to_frame().select(tidy(pl.first())).to_series()
+    if several and keep_lists:
+        return column.to_frame().select(pl.concat_list(pl.first()).list.drop_nulls()).to_series()
+    return column

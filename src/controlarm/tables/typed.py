@@ -3,6 +3,8 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import fastexcel
@@ -17,27 +19,59 @@ MOST_SHEET_BYTES = 2 * 10**9
 MOST_SHEET_CELLS = 100_000_000
 
 
+def parquet_header(wanted: Wanted) -> list[str]:
+    with _readable(wanted.path, "Parquet"):
+        return list(_parquet_columns(wanted)[1])
+
+
 def read_parquet(wanted: Wanted) -> pl.DataFrame:
-    try:
-        table = pl.scan_parquet(wanted.path, glob=False, hive_partitioning=False)
-        schema = table.collect_schema()
-        plain = [not (dtype.is_nested() or dtype == pl.Binary) for dtype in schema.dtypes()]
-        positions = {
-            name: position
-            for name, position in wanted.positions(schema.names()).items()
-            if plain[position] or not wanted.is_further(name)
+    with _readable(wanted.path, "Parquet"):
+        table, columns = _parquet_columns(wanted)
+        cells, types = zip(*columns.values(), strict=True) if columns else ((), ())
+        chosen = {
+            name: cells[position]
+            for name, position in wanted.positions(list(columns)).items()
+            if not (wanted.is_further(name) and (types[position].is_nested() or types[position] == pl.Binary))
         }
         wanted.check_rows(table.select(pl.len()).collect().item())
-        frame = table.select(pl.nth(position).alias(name) for name, position in positions.items()).collect()
-        lists = [name for name in wanted.lists if frame.schema.get(name) == pl.List(pl.String)]
-        frame = frame.with_columns(pl.col(name).list.join("; ") for name in lists)
-        return pl.DataFrame([_as_text(column, wanted.path) for column in frame])
-    except pl.exceptions.PolarsError as error:
-        raise _unreadable(wanted.path, "Parquet", error) from error
+        frame = table.select(cell.alias(name) for name, cell in chosen.items()).collect()
+        return pl.DataFrame([_as_text(column, wanted) for column in frame])
+
+
+def scan_parquet(path: Path) -> tuple[pl.LazyFrame, pl.Schema]:
+    with _readable(path, "Parquet"):
+        table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        return table, table.collect_schema()
+
+
+def holds_files(dtype: pl.DataType) -> bool:
+    """Whether a column is as Hugging Face stores images and sounds: a struct of `bytes` and `path`."""
+    return isinstance(dtype, pl.Struct) and dtype.to_schema().get("bytes") in (pl.Binary, pl.Null)
+
+
+def _parquet_columns(wanted: Wanted) -> tuple[pl.LazyFrame, dict[str, tuple[pl.Expr, pl.DataType]]]:
+    table, schema = scan_parquet(wanted.path)
+    columns = {}
+    for position, (name, dtype) in enumerate(schema.items()):
+        column = pl.nth(position)
+        columns[name] = column, dtype
+        fields = dtype.to_schema() if isinstance(dtype, pl.Struct) else {}
+        if holds_files(dtype) and "path" in fields and not wanted.is_further(name):
+            columns[name] = column.struct.field("path"), pl.String()
+        for field in fields:
+            if wanted.names_field(f"{name}.{field}"):
+                columns[f"{name}.{field}"] = column.struct.field(field), pl.Schema(fields)[field]
+    return table, columns
+
+
+def xlsx_header(wanted: Wanted) -> list[str]:
+    with _readable(wanted.path, "xlsx"):
+        _check_unpacked_size(wanted.path)
+        return [name or "" for name in _find_sheet(fastexcel.read_excel(wanted.path), wanted)[2]]
 
 
 def read_xlsx(wanted: Wanted) -> pl.DataFrame:
-    try:
+    with _readable(wanted.path, "xlsx"):
         _check_unpacked_size(wanted.path)
         book = fastexcel.read_excel(wanted.path)
         sheet, above, header = _find_sheet(book, wanted)
@@ -49,8 +83,6 @@ def read_xlsx(wanted: Wanted) -> pl.DataFrame:
                 # Read as booleans, cells that hold numbers have a value and cells that hold text have none.
                 truths = book.load_sheet(sheet, header_row=None, dtypes="boolean").to_polars().to_series(position)
                 _refuse_rounded(cells.to_series(position).filter(long & truths.is_not_null()).alias(name), wanted.path)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
-        raise _unreadable(wanted.path, "xlsx", error) from error
     filled = cells.slice(above + 1).filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
     return filled.select(pl.nth(position).alias(name) for name, position in positions.items())
 
@@ -87,13 +119,15 @@ def _check_unpacked_size(path: Path) -> None:
                     )
 
 
-def _as_text(column: pl.Series, path: Path) -> pl.Series:
+def _as_text(column: pl.Series, wanted: Wanted) -> pl.Series:
+    if column.name in wanted.lists and column.dtype in (pl.List, pl.Array):
+        return column.cast(pl.List(pl.String))
     if column.dtype.is_nested():
-        raise UserError(f"{path}: column {column.name} holds more than one value a row; give it one")
+        raise UserError(f"{wanted.path}: column {column.name} holds more than one value a row; give it one")
     if not column.dtype.is_float():
         return column.cast(pl.String)
     column = column.fill_nan(None)
-    _refuse_rounded(column.filter(column.abs() >= 2.0 ** SIGNIFICAND_BITS[str(column.dtype)]), path)
+    _refuse_rounded(column.filter(column.abs() >= 2.0 ** SIGNIFICAND_BITS[str(column.dtype)]), wanted.path)
     return column.cast(pl.Int64).cast(pl.String).zip_with(column == column.floor(), column.cast(pl.String))
 
 
@@ -105,6 +139,10 @@ def _refuse_rounded(numbers: pl.Series, path: Path) -> None:
         )
 
 
-def _unreadable(path: Path, kind: str, error: Exception) -> UserError:
-    cause = str(error).strip().partition("\n")[0]
-    return UserError(f"{path} cannot be read as {kind} ({cause}); save or copy it again")
+@contextmanager
+def _readable(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(f"{path} cannot be read as {kind} ({cause}); save or copy it again") from error
