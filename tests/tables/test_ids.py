@@ -82,7 +82,7 @@ def test_different_ids_stay_apart(first, second):
 )
 def test_ids_that_may_be_the_same_are_refused(first, second):
     for one, other in [(first, second), (second, first)]:
-        with pytest.raises(UserError, match="may be one id spelt in two ways"):
+        with pytest.raises(UserError, match="spell some ids in two ways"):
             unified([one, "shared"], ["shared", other])
 
 

@@ -15,7 +15,7 @@ from controlarm.provenance.site import project_root, site_folder
 
 Item = TypeVar("Item", bound=Hashable)
 
-FORMAT_VERSION = 1  # raise it when the same settings come to give other vectors
+FORMAT_VERSION = 2  # raise it when the same settings come to give other vectors
 
 
 def site_store() -> Path:

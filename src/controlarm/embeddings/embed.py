@@ -34,7 +34,9 @@ class Embedded:
 
 
 def embed_texts(encoder: Encoder, texts: Sequence[str], store: Path | None = None, device: str = "auto") -> Embedded:
-    """Finished chunks are kept in the folder `store`, and found there by their content."""
+    """One text alone gives one row. Finished chunks are kept in the folder `store`, and found there by content."""
+    if isinstance(texts, str):
+        texts = [texts]
     if not encoder.text:
         raise UserError(f"{encoder.name} encodes images, and these items are texts; choose a text encoder")
     if blank := [row for row, text in enumerate(texts) if not text.strip()]:

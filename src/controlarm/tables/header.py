@@ -12,6 +12,13 @@ from controlarm.errors import UserError
 ROWS_SEARCHED = 50
 MOST_ROWS = 20_000_000
 
+# Names of columns that may say where an item came from, as `column_key` spells them.
+ID_LIKE = (
+    "^(?!category|class|label|licen[cs]e|lang|split|type|dataset|valid$).*"
+    "(id|key|file|path|url|uri|hash|md5|sha1|sha256|image|img|photo|video|clip|audio|recording|speaker|scene|doc|"
+    "document|article|patient|subject)(name|no|num|number|idx|index)?[xy]?$"
+)
+
 Row = Sequence[str | None]
 
 

@@ -1,6 +1,7 @@
 """Ids from different tables, joined rightly or refused: a missed match would pass for clean data."""
 
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from itertools import combinations, permutations
 
@@ -8,50 +9,79 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.tables.header import shown
+from controlarm.tables.respelt import IdColumn, among, loosened, respelt_pairs, tokens_of
 
+DISTINCT = "distinct"
 UNKNOWN = ["", "-", "--", "-1", "?", "\\n", "#n/a", "<na>", "n/a", "na", "nan", "none", "null", "missing", "unknown"]
-ROUNDED = r"(?i)^-?[0-9]([.,][0-9]+e\+?|e\+)[0-9]{2,3}$"
-SPREADSHEET_ERROR = r"^#(REF!|VALUE!|NAME\?|NUM!|DIV/0!|#+)$"
+ROUNDED = r"(?i:-?[0-9]([.,][0-9]+e\+?|e\+)[0-9]{2,3})"
+SPREADSHEET_ERROR = r"#(REF!|VALUE!|NAME\?|NUM!|DIV/0!|#+)"
 MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-TURNED_INTO_A_DATE = rf"^([0-9]{{1,2}}-{MONTH}|{MONTH}-[0-9]{{2}})$"
+TURNED_INTO_A_DATE = f"[0-9]{{1,2}}-{MONTH}|{MONTH}-[0-9]{{2}}"
 EXTENSION = r"\.[a-z][a-z0-9]{1,4}$"
-BETWEEN_PARTS = r"""/\\,;|#?()\[\]{}'\""""
-DEEPEST_TAIL = 5
 LEAST_IDS_FOR_A_PATTERN = 5
 EXPORT_AGAIN = "export the table again from the original data, with the ids as text"
+# What a message may suggest, from the whole id down to one number of it.
+PATTERNS = ("(.*)", "^([^?#]*)", r"([^/\\.?#]+)[^/\\]*$", "([0-9]+)[^0-9]*$", "([0-9]{4,})[^/]*$", "([0-9]+)")
+ROUNDINGS: tuple[Callable[[str], str], ...] = (
+    lambda digits: str(int(Decimal(repr(float(digits))))),  # as a float prints
+    lambda digits: str(int(float(digits))),  # as it is held
+    lambda digits: digits[:15].ljust(len(digits), "0"),  # as spreadsheets cut
+    lambda digits: str(round(int(digits), 15 - len(digits))),  # or round
+)
 
 
-def unify(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
+def unify(columns: Mapping[str, pl.Series], join: str | None = None) -> dict[str, pl.Series]:
     """Respell columns of ids, named as messages should call them, so that equal text means the same thing.
 
     Stray spaces, letter case, leading zeros and a final `.0` are no difference; each id takes the spelling that it has
-    in the first column that holds it. Blanks and words such as `NA` become null. Ids that may or may not be the same,
-    such as `12.jpg` and `12`, are refused.
+    in the first column that holds it. Blanks and words such as `NA` become null. Columns that seem to spell some ids
+    in two ways are refused, unless `join`, the option `--ids`, settles it: `distinct`, or a regular expression whose
+    groups are the part of an id that counts.
     """
-    tables = {name: _spellings(column, name) for name, column in columns.items()}
-    distinct = {name: _distinct(table, name) for name, table in tables.items()}
-    _refuse_lookalikes(distinct)
-    _refuse_rounded_copies(distinct)
-    chosen = pl.concat(distinct.values()).unique("key", keep="first")
-    return {
-        name: table.select("key")
-        .join(chosen, on="key", how="left", maintain_order="left")["id"]
-        .alias(columns[name].name)
-        for name, table in tables.items()
-    }
+    spelt = {name: _spellings(column, name, join) for name, column in columns.items()}
+    spelt = _settle_twins(spelt, join)
+    if join != DISTINCT:
+        refuse_respelt(spelt)
+    _refuse_rounded_copies({name: column.keys for name, column in spelt.items()})
+    if all(column.ids is column.keys for column in spelt.values()):
+        return {name: column.keys.alias(columns[name].name) for name, column in spelt.items()}
+    keys, ids = (pl.concat([getattr(column, part) for column in spelt.values()]) for part in ("keys", "ids"))
+    firsts = pl.DataFrame({"key": keys.hash()}).with_row_index().select(pl.col("index").min().over("key"))
+    chosen, unified = ids.gather(firsts.to_series()), {}
+    for name, column in columns.items():
+        unified[name], chosen = chosen[: len(column)].alias(column.name), chosen[len(column) :]
+    return unified
 
 
-def comparison_keys(ids: pl.Series, name: str) -> pl.Series:
+def comparison_keys(ids: pl.Series, name: str, join: str | None = None) -> pl.Series:
     """Text that is equal for all spellings of one id that `unify` would join, and null for an unknown id."""
-    table = _spellings(ids, name)
-    if not table["id"].equals(table["key"]):
-        _distinct(table, name)
-    return table["key"]
+    return _settle_twins({name: _spellings(ids, name, join)}, join)[name].keys.alias("key")
+
+
+def plain_keys(values: pl.Series) -> pl.Series:
+    """Unlike `comparison_keys`, this refuses nothing: the column may be no ids at all."""
+    return _spellings(values, None, None).keys
+
+
+def refuse_respelt(columns: Mapping[str, IdColumn]) -> None:
+    problems = []
+    for one, other in combinations(columns, 2):
+        elsewhere = [column for name, column in columns.items() if name not in (one, other)]
+        if pairs := respelt_pairs(columns[one], columns[other], elsewhere)[:3]:
+            examples = "; ".join(f"{shown([ours])} and {shown([theirs])}" for ours, theirs in pairs)
+            problems.append(
+                f"{one} and {other} seem to spell some ids in two ways ({examples}); if those are the same, name the "
+                f"part that counts, as in --ids {shlex.quote(_pattern_for(pairs))}, and otherwise give --ids distinct"
+            )
+    if problems:
+        raise UserError("\n".join(problems))
 
 
 def refuse_damaged(ids: pl.Series, name: str) -> None:
     """Refuse ids that show, by themselves, that a spreadsheet or a float has been at them."""
-    if len(damaged := ids.filter(ids.str.contains(f"{ROUNDED}|{SPREADSHEET_ERROR}|{TURNED_INTO_A_DATE}"))):
+    damage = f"^({ROUNDED}|{SPREADSHEET_ERROR}|{TURNED_INTO_A_DATE})$"
+    ids = ids.filter(ids.str.contains(f"{damage}|^-?[1-9][0-9]{{15}}"))
+    if len(damaged := ids.filter(ids.str.contains(damage))):
         raise UserError(f"{name}: {shown(damaged, 1)} is what a spreadsheet or a float left of an id; {EXPORT_AGAIN}")
     floats = ids.filter(ids.str.contains(r"^-?[1-9][0-9]{15,}\.0+$"))
     if len(inexact := floats.filter(floats.cast(pl.Float64).abs() >= 2.0**53)):
@@ -64,118 +94,80 @@ def refuse_damaged(ids: pl.Series, name: str) -> None:
         )
 
 
-def _spellings(column: pl.Series, name: str) -> pl.DataFrame:
-    """Each row's `id` without what cannot be meant, and the `key` that it is compared by."""
-    table = column.cast(pl.String).to_frame("id")
-    if table["id"].str.contains("[^(-~]").any():  # plain ids, with no space or quotation mark, skip the slow steps
-        text = pl.col("id").str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ")
-        table = table.select(text.str.strip_chars().str.replace("""^(?:'([0-9]+)|="(.*)")$""", "${1}${2}"))
-    refuse_damaged(table["id"], name)
-    table = table.select(pl.col("id").str.replace(r"^(-?[0-9]+)\.0+$", "${1}").str.strip_suffix(" 00:00:00"))
-    key = pl.col("id").str.to_lowercase().str.replace(r"^0+([0-9]+(\.[0-9]+)?)$", "${1}")
-    table = table.with_columns(key=key.str.replace(r"^([0-9]+\.[0-9]*[1-9])0+$", "${1}"))
-    return table.with_columns(key=pl.when(~pl.col("key").is_in(UNKNOWN)).then("key"))
+def _spellings(column: pl.Series, name: str | None, join: str | None) -> IdColumn:
+    """Each row's id without what cannot be meant, and its key. A step is skipped where no id needs it."""
+    ids = column.cast(pl.String).alias("id")
+    if ids.str.contains("[^(-~]").any():
+        ids = ids.str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.strip_chars()
+        ids = ids.str.replace("""^(?:'([0-9]+)|="(.*)")$""", "${1}${2}").str.strip_suffix(" 00:00:00")
+    if name:
+        refuse_damaged(ids, name)
+    has_decimals = ids.str.contains(r"^-?[0-9]+\.[0-9]+$").any()
+    if has_decimals:
+        ids = ids.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
+    keys = ids.str.to_lowercase() if ids.str.contains("[^ -@\\[-~]").any() else ids
+    if (padded := keys.str.contains(r"^0[0-9]+(\.[0-9]+)?$")).any():
+        bare = keys.str.strip_chars_start("0")
+        keys = bare.zip_with(padded & bare.str.contains("^[1-9]"), keys)
+        keys = keys.str.replace(r"^0+(0(\.[0-9]+)?)$", "${1}") if (padded & keys.str.starts_with("0")).any() else keys
+    if has_decimals:
+        keys = keys.str.replace(r"^([0-9]+\.[0-9]*[1-9])0+$", "${1}")
+    if len(unknown := keys.is_in(UNKNOWN).arg_true()):
+        same, ids = keys is ids, ids.clone().scatter(unknown, None)
+        keys = ids if same else keys.clone().scatter(unknown, None)
+    return IdColumn(ids, keys if join in (None, DISTINCT) else _part_that_counts(ids, keys, join))
 
 
-def _distinct(table: pl.DataFrame, name: str) -> pl.DataFrame:
-    """A column with both `a1` and `A1` may or may not mean two things by them, so it is refused."""
-    distinct = table.drop_nulls().unique("id", maintain_order=True)
-    if distinct["key"].n_unique() < len(distinct):
-        twins = distinct.filter(pl.col("key").is_duplicated())
-        spellings = twins.filter(pl.col("key") == twins["key"][0])["id"]
-        raise UserError(
-            f"{name} has ids that differ only in letter case or zeros ({shown(spellings)}); spell them alike if they "
-            "are the same thing, and otherwise make them differ in more than that"
-        )
-    return distinct
+def _part_that_counts(ids: pl.Series, keys: pl.Series, pattern: str) -> pl.Series:
+    """The words and numbers that the pattern's groups take from each id. An id that it does not fit stays whole."""
+    try:
+        groups = loosened(ids).str.extract_groups(f"(?i){pattern}").struct.unnest()
+    except pl.exceptions.PolarsError as error:
+        raise UserError(f"--ids {pattern!r} is neither `distinct` nor a regular expression; correct it") from error
+    if not groups.width:
+        raise UserError(f"--ids {pattern!r} has no group; give `distinct`, or put the part that counts in parentheses")
+    part = tokens_of(groups.select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series())
+    return part.list.eval(pl.element().replace("", "0")).list.join("_").zip_with(part.list.len() > 0, keys)
 
 
-def _refuse_lookalikes(tables: Mapping[str, pl.DataFrame]) -> None:
-    outlines = {name: _outlines(table) for name, table in tables.items()}
-    cores = {name: _cores(table) for name, table in tables.items()}
-    wholes = {name: _wholes(table) for name, table in tables.items()}
-    suspects = [(one, other, outlines[one], outlines[other]) for one, other in combinations(tables, 2)]
-    suspects += [(one, other, cores[one], wholes[other]) for one, other in permutations(tables, 2)]
-    for one, other, left, right in suspects:
-        # Where both columns hold both spellings, they agree that these are two things.
-        pairs = _unequal_pairs(left, right).filter(
-            ~(
-                pl.col("key").is_in(tables[other]["key"].implode())
-                & pl.col("key_right").is_in(tables[one]["key"].implode())
-            )
-        )
-        if len(pairs):
-            ours, theirs = pairs.select("id", "id_right").sort(pl.all()).row(0)
+def _pattern_for(pairs: list[tuple[str, str]]) -> str:
+    for pattern in PATTERNS:
+        ours, theirs = (_spellings(pl.Series(ids), None, pattern).keys for ids in zip(*pairs, strict=True))
+        if (ours == theirs).all() and ours.n_unique() >= len({pair[1] for pair in pairs}):
+            return pattern
+    return "REGEX"
+
+
+def _settle_twins(columns: Mapping[str, IdColumn], join: str | None) -> dict[str, IdColumn]:
+    """A column with both `a1` and `A1` may or may not mean two things by them."""
+    twins = []
+    for name, column in columns.items():
+        if join not in (None, DISTINCT) or column.ids is column.keys:
+            continue
+        if column.keys.hash().n_unique() == column.ids.hash().n_unique():
+            continue
+        rows = pl.DataFrame({"id": column.ids, "key": column.keys}).drop_nulls().unique("id", maintain_order=True)
+        rows = rows.filter(pl.col("key").is_duplicated())
+        if join != DISTINCT:
             raise UserError(
-                f"{shown([ours])} in {one} and {shown([theirs])} in {other} may be one id spelt in two ways; spell "
-                "such ids alike if they are, and otherwise begin each set's ids with its own word, as in train_12"
+                f"{name} has ids that differ only in letter case or zeros "
+                f"({shown(rows.filter(key=rows['key'][0])['id'])}); give --ids '(.*)' if they are the same, "
+                "and otherwise --ids distinct"
             )
+        twins.append(rows["key"])
+    if not twins:
+        return dict(columns)
+    return {
+        name: IdColumn(column.ids, column.ids.zip_with(among(column.keys, pl.concat(twins)), column.keys))
+        for name, column in columns.items()
+    }
 
 
-def _unequal_pairs(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
-    """Ids that share a form. Two ids stand for each form on the right, so that the join cannot multiply rows."""
-    ends = right.filter(pl.col("form").is_first_distinct() | pl.col("form").is_last_distinct())
-    pairs = left.join(ends, on="form")
-    return pairs.filter(pl.col("key") != pl.col("key_right"))
-
-
-def _outlines(table: pl.DataFrame) -> pl.DataFrame:
-    """Ids without their extension, punctuation and padding; and without their folders, where the rest is unique."""
-    form = pl.col("key").str.replace(EXTENSION.replace("$", "(#.*)?$|/$"), "")
-    form = form.str.replace_many(["\\", "%20"], ["/", " "])
-    form = form.str.replace(r"(^|[^0-9])0+([0-9]+)$", "${1}${2}").str.replace_all(r"[-_.,: ]+", "_")
-    whole = table.with_columns(form=form.str.replace_all("([^0-9])_", "${1}"))
-    views = [whole]
-    paths = whole.filter(pl.col("form").str.contains("/", literal=True))
-    folders = pl.col("form").str.split("/")
-    for depth in range(1, DEEPEST_TAIL + 1):
-        view = paths.filter(folders.list.len() > depth).with_columns(folders.list.tail(depth).list.join("/"))
-        if view["form"].n_unique() == len(view):
-            views.append(view)
-    return pl.concat(views)
-
-
-def _wholes(table: pl.DataFrame) -> pl.DataFrame:
-    """Ids as they are, and without their extension."""
-    whole = table.with_columns(form=pl.col("key").str.replace_all("\\", "/", literal=True).str.strip_chars_start("./"))
-    files = whole.filter(pl.col("form").str.contains(EXTENSION))
-    return pl.concat([whole, files.with_columns(pl.col("form").str.replace(EXTENSION, ""))])
-
-
-def _cores(table: pl.DataFrame) -> pl.DataFrame:
-    """What another table may have kept of an id: its number, its start or its end, or its letters and digits."""
-    stem = pl.col("key").str.replace(EXTENSION, "")
-    forms = (
-        stem.str.extract(r"(?:[^\p{L}0-9.]|^[a-z]*[g-z][a-z]*)0*([0-9]+)$"),  # a to f alone may begin a hash
-        stem.str.extract(r"^[a-z]+[-_:](.+)$"),
-        stem.str.extract(r"^0*(.*[0-9].*|.+\.[a-z]+)[-_:#][a-z]*[0-9]{1,4}$"),  # the nth caption or clip of it
-        pl.when(stem.str.contains(EXTENSION)).then(stem),
-        pl.col("key").str.replace_all(r"[-,. '{}]", ""),
-    )
-    cores = pl.concat([*(table.with_columns(form=form) for form in forms), *_parts(table)])
-    return cores.filter(pl.col("form") != pl.col("key"))
-
-
-def _parts(table: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Each piece of `tensor(12)`, `12;13` or `x.jpg?w=9`, and each end of a path."""
-    form = pl.col("form")
-    table = table.filter(pl.col("key").str.contains(f"[{BETWEEN_PARTS}]"))
-    pieces = table.with_columns(form=pl.col("key").str.extract_all(f"[^{BETWEEN_PARTS}]+"))
-    yield pieces.explode("form", empty_as_null=True).with_columns(
-        form.str.strip_chars(" .").str.replace("^0+([0-9]+)$", "${1}")
-    )
-    ends = table.with_columns(form=pl.col("key").str.replace_all("\\", "/", literal=True))
-    ends = ends.with_columns(form.str.replace_all(r"""^[\w.]*[(\['"]+|[)\]'",]+$|[#?].*""", ""))
-    while len(ends):
-        yield ends
-        ends = ends.with_columns(form=form.str.extract("(?s)/(.+)")).drop_nulls()
-
-
-def _refuse_rounded_copies(tables: Mapping[str, pl.DataFrame]) -> None:
+def _refuse_rounded_copies(columns: Mapping[str, pl.Series]) -> None:
     """Refuse a column whose long ids could all have been through a float, if one is the rounding of another's id."""
-    long = {name: table.filter(pl.col("key").str.contains("^[0-9]{16,38}$"))["key"] for name, table in tables.items()}
-    for one, other in permutations((name for name in tables if len(long[name])), 2):
-        for rounded in (_as_float_prints, _as_float_holds, _as_spreadsheet_cuts, _as_spreadsheet_rounds):
+    long = {name: keys.filter(keys.str.contains("^[0-9]{16,38}$")) for name, keys in columns.items()}
+    for one, other in permutations((name for name in columns if len(long[name])), 2):
+        for rounded in ROUNDINGS:
             if all(rounded(key) == key for key in long[one]):
                 suspects = set(long[one]) - set(long[other])
                 if original := next((key for key in long[other] if rounded(key) in suspects), None):
@@ -183,19 +175,3 @@ def _refuse_rounded_copies(tables: Mapping[str, pl.DataFrame]) -> None:
                         f"{rounded(original)} in {one} looks like {original} of {other} with its last digits "
                         f"rounded away; {EXPORT_AGAIN}"
                     )
-
-
-def _as_float_prints(digits: str) -> str:
-    return str(int(Decimal(repr(float(digits)))))
-
-
-def _as_float_holds(digits: str) -> str:
-    return str(int(float(digits)))
-
-
-def _as_spreadsheet_cuts(digits: str) -> str:
-    return digits[:15].ljust(len(digits), "0")
-
-
-def _as_spreadsheet_rounds(digits: str) -> str:
-    return str(round(int(digits), 15 - len(digits)))

@@ -1,4 +1,4 @@
-"""Data that come as one file, or as numbered parts of one: a folder of shards, or a pattern such as `train-*.parquet`."""
+"""Data in one file, or in numbered parts: a folder of shards, or a pattern such as `train-*.parquet`."""
 
 import re
 from collections.abc import Collection
