@@ -40,7 +40,7 @@ def vector_columns(path: Path, named: str | None = None) -> list[str]:
     candidates = likely or [[name] for name in lists] or series
     if len(candidates) != 1:
         raise UserError(
-            f"it is unclear which columns of {path} are the embeddings (it has {shown([*lists, *floats], 6) or 'none'}); "
+            f"which columns of {path} are the embeddings is unclear ({shown([*lists, *floats], 6) or 'no numbers'}); "
             "name them with --column embedding=NAME, where NAME may be a pattern such as 'dim_*'"
         )
     return candidates[0]

@@ -230,7 +230,9 @@ class _Pair:
         short, long = sorted((ours, theirs), key=lambda spelt: len(spelt.name))
         if not short.name or not _within(short.name, long.name):
             return False
-        if self.repeats >= LEAST_REPEATS and _is_rare(_without(long.name, short.name), 20 * self.repeats, one, other):
+        added = _without(long.name, short.name)
+        fewer, more = sorted(column.holders(added) for column in (one, other))
+        if (self.repeats >= max(LEAST_REPEATS, more / 20)) or (not fewer and more >= LEAST_REPEATS):
             return True
         # A lone pair counts unless it may be two titles, as York and New York are, or two codes of one length.
         alike = len(short.text) == len(long.text) and short.punctuation == long.punctuation
@@ -245,7 +247,7 @@ class _Pair:
             return False
         kept, holders = _without(self.ours.tokens, ours), (one.holding(ours), other.holding(theirs))
         if not any(map(_is_number, kept)):
-            return foreign and self.repeats >= 0.05 * min(map(len, holders))
+            return foreign and max(one.share(ours), other.share(theirs)) > 0.5 and not self._swaps_splits()
         numbers = _numbers(holders[0]), _numbers(holders[1])
         if _beyond_chance(*numbers):
             return True
@@ -264,7 +266,8 @@ class _Pair:
             return is_most > 0.5 and not all(counts_up) and not re.match(r"\w+:\w", self.ours.text)
         # One column has both names. Two spellings share its items out between them, or name the same ones twice.
         both = among(_rest(holders[0], ours), _rest(mixed, theirs)).sum()
-        shared_out = not both and len(mixed) * len(numbers[0]) >= 4 * np.ptp(numbers[0])
+        density = len(numbers[0]) / (1 + np.ptp(numbers[0]))
+        shared_out = not both and (len(mixed) * density >= 4 or density < 0.01)
         return shared_out or both > len(holders[0]) / 4 or (both > 0.9 * len(mixed) and not counts_up[0])
 
     def swaps_a_usual_word(self, other: IdColumn) -> bool:
