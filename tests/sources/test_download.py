@@ -1,6 +1,9 @@
 import hashlib
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +14,7 @@ from controlarm.sources.settings import load_source
 from tests.study import REPOSITORY
 
 CONTENT = bytes(range(256)) * 9000
+PART = 1 << 18
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
 
 
@@ -18,10 +22,14 @@ class Faulty(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.paths.append(self.path)
         fault = self.server.faults.pop(0) if self.server.faults else None
-        self.send_response(503 if fault == "busy" else 200)
-        self.send_header("Content-Length", str(len(CONTENT)))
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if self.server.resumes else 0
+        self.server.starts.append(start)
+        self.send_response(429 if fault and fault[:5] == "wait " else 503 if fault == "busy" else 206 if start else 200)
+        self.send_header("Content-Length", str(len(CONTENT) - start))
+        self.send_header("Retry-After", fault[5:] if fault and fault[:5] == "wait " else "")
         self.end_headers()
-        self.wfile.write({"truncate": CONTENT[:5000], "corrupt": CONTENT[::-1], "busy": b""}.get(fault, CONTENT))
+        rest = CONTENT[start:]
+        self.wfile.write(rest if not fault else {"truncate": rest[:PART], "corrupt": rest[::-1]}.get(fault, b""))
 
     def log_message(self, *_):
         pass
@@ -29,10 +37,11 @@ class Faulty(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     monkeypatch.delenv("CONTROLARM_MIRROR", raising=False)
     with HTTPServer(("127.0.0.1", 0), Faulty) as server:
         server.paths, server.faults, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+        server.starts, server.waits, server.resumes = [], [], False
+        monkeypatch.setattr("controlarm.sources.download.time", SimpleNamespace(sleep=server.waits.append))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -48,11 +57,27 @@ def test_a_download_is_retried_until_it_is_right_and_then_kept(server, tmp_path)
 @pytest.mark.parametrize(
     ("fault", "cause"), [("truncate", "ChunkedEncoding"), ("corrupt", "SHA-256"), ("busy", "HTTP 503")]
 )
-def test_a_bad_download_leaves_no_file(server, tmp_path, fault, cause):
+def test_a_bad_download_does_not_take_the_name(server, tmp_path, fault, cause):
     server.faults += [fault] * 4
     with pytest.raises(UserError, match=rf"a\.zip.*{cause}.*CONTROLARM_MIRROR"):
         download(f"{server.url}/a.zip", "a.zip", SHA256, tmp_path)
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.glob("*.zip"))
+
+
+def test_a_download_resumes_as_long_as_it_advances_and_in_a_later_run(server, tmp_path):
+    server.resumes, server.faults = True, ["truncate"] * 5 + ["busy"] * 3
+    with pytest.raises(UserError, match="HTTP 503"):
+        download(f"{server.url}/a.zip", "a.zip", SHA256, tmp_path)
+    assert download(f"{server.url}/a.zip", "a.zip", SHA256, tmp_path).read_bytes() == CONTENT
+    assert server.starts == [PART * min(number, 5) for number in range(9)]
+
+
+def test_a_download_waits_as_the_server_asks_unless_that_is_too_long(server, tmp_path):
+    server.faults += ["wait 10", f"wait {formatdate(time.time() + 100, usegmt=True)}", "wait 7200"]
+    with pytest.raises(UserError, match="asks for a wait of 120 minutes"):
+        download(f"{server.url}/a.zip", "a.zip", SHA256, tmp_path)
+    assert server.waits[0] == 10
+    assert 3 < server.waits[1] <= 100
 
 
 def test_a_copy_damaged_on_disk_is_fetched_again(server, tmp_path):

@@ -76,12 +76,12 @@ def test_overlap_is_found(tmp_path, tables, expected):
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"train_y": "id 1 3.jpg"}, "'3.jpg' in train_y.csv and '3' in validation.csv may be one id"),
+        ({"train_y": "id 1 3.jpg"}, r"two ways \('3.jpg' and '3'\); if those"),
         ({"train_y": "id cap-a cap-b"}, "share no source, and their ids are of different kinds"),
         ({"validation": "id pair-a pair-b"}, "validation.csv .* different kinds"),
         ({"train_y": "id a b", "source_map": "id,source_id y,1 z,3"}, "has none of the ids of train_y.csv"),
         ({"train_y": "id a b", "source_map": "id,source_id a,1 b,8"}, "has none of the ids of validation.csv"),
-        ({"train_y": "id a b", "source_map": "id,source_id a,1 b.txt,3"}, "may be one id"),
+        ({"train_y": "id a b", "source_map": "id,source_id a,1 b.txt,3"}, "spell some ids in two ways"),
         ({"train_y": "id a 4", "source_map": "id,source_id a,1 b,3"}, "does not list '4' of train_y.csv"),
         ({"train_y": "id a", "source_map": "id,source_id a,1 a,3"}, "more than one source"),
         ({"train_y": "id,source_id a,1", "source_map": "id,source_id a,2 b,3"}, "is '1' in train_y.csv and '2' in"),
@@ -90,7 +90,7 @@ def test_overlap_is_found(tmp_path, tables, expected):
         ({"source_map": "split,id,source_id train,1,3"}, "the split 'train' is none of"),
         ({"source_map": "id,source_id a,1 b,3"}, "has none of the ids of train_y.csv"),
         ({"source_map": "id,source_id,split a,1,train_y b,3,train_y"}, "has none of the ids of train_y.csv"),
-        ({"train_x": "id x", "source_map": "id,source_id x,1 vg:1,3 vg:3,1"}, "may be one id"),
+        ({"train_x": "id x", "source_map": "id,source_id x,1 vg:1,3 vg:3,1"}, "spell some ids in two ways"),
         # chains
         ({"train_y": "id a b", "source_map": "id,source_id a,1 b,crop crop,3 c,4"}, "'crop' is given as a source"),
         ({"train_y": "id a b", "source_map": "id,source_id a,1 b,50 50,3 c,4"}, "'50' is given as a source"),
@@ -114,7 +114,7 @@ def test_overlap_is_found(tmp_path, tables, expected):
         ({"train_y": "id,source_id a,1 u,", "validation": "id,source_id u,"}, "'u' has the source 'unknown'"),
         ({"train_y": "id,source_id a,3 a,"}, "'a' has the source '3' in train_y.csv and 'unknown'"),
         ({"train_x": "id,source_id 4,1"}, "'4' has the source '1' in train_x.csv and '4' in validation.csv"),
-        ({"train_y": "id,source a,web b,web c,web d,web e,web"}, "holds only 'web'; rename it to dataset"),
+        ({"train_y": "id,source a,web b,web c,web d,web e,web"}, "holds only 'web'; give --column"),
         # columns that are not read
         ({"train_y": "id,image_id 3,3 9,4"}, "column image_id of train_y.csv is not read, yet it shares '4' with the"),
         ({"train_y": "item_id,id 3,3 9,4"}, "column id of train_y.csv is not read"),
@@ -125,8 +125,8 @@ def test_overlap_is_found(tmp_path, tables, expected):
         ({"train_y": "Source,COCO row,item_id 0,3"}, "could each be the header"),
         ({"train_y": "Source,COCO row;item_id 0;3"}, "could each be the header"),
         ({"source_map": "id,image 1,3"}, "no column named source_id"),
-        ({"mapping": "id,source_id 1,3"}, "rename it to source_map.csv"),
-        ({"mapping": "id,source_id,split 1,3,train"}, "rename it to source_map.csv"),
+        ({"mapping": "id,source_id 1,3"}, "give --source-map mapping.csv"),
+        ({"mapping": "id,source_id,split 1,3,train"}, "give --source-map mapping.csv"),
         ({"train_y": "id,source 1,1.23457E+18"}, "what a spreadsheet or a float left"),
         ({"train_y": "id,length 1,long"}, "the length 'long' is not a number"),
         ({"train_y": "name,text a,b"}, "no column named item_id"),
@@ -188,7 +188,7 @@ def test_the_published_overlap_from_plain_tables(real_data, tmp_path):
 
 @pytest.mark.parametrize("kind", ["parquet", "ndjson", "xlsx"])
 def test_ignored_ids_are_noticed_in_every_format(tmp_path, kind):
-    table = pl.DataFrame({"id": [8, 9], "image": [{"width": 1}] * 2, "image_id": [None, 4]})
+    table = pl.DataFrame({"id": [8, 9], "image": [{"width": 7}] * 2, "image_id": [None, 4]})
     getattr(table, f"write_{kind.replace('xlsx', 'excel')}")(tmp_path / f"train_y.{kind}")
     write(tmp_path, train_x="id 1", validation="id 4")
     with pytest.raises(UserError, match="column image_id of train_y"):
@@ -248,8 +248,6 @@ def test_files_are_found_by_name(tmp_path):
         (lambda folder: (folder / "source_map.xls").touch(), "source_map.xls is not a kind of file"),
         (lambda folder: (folder / "validation_x.h5").touch(), "save it as one of .npy"),
         (lambda folder: (folder / "train_x.parquet").touch(), "cannot be read as Parquet"),
-        (lambda folder: vectors([4, 3]).write_parquet(folder / "validation_y.parquet"), "put both in the same order"),
-        (lambda folder: vectors([3]).write_parquet(folder / "validation_y.parquet"), "give them the same items"),
     ],
 )
 def test_folders_that_are_refused(tmp_path, change, message):

@@ -67,7 +67,7 @@ def test_adding_a_folder_again_notices_a_new_source_map(root):
 
 
 def test_a_cache_without_a_known_hash_is_pinned_by_its_first_good_download(root, monkeypatch):
-    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
+    monkeypatch.setattr("controlarm.sources.download.TRIES", 1)
     monkeypatch.delenv("CONTROLARM_MIRROR", raising=False)
     served = root.parent / "server" / ("a" * 40) / "cache.npy"
     served.parent.mkdir(parents=True)

@@ -9,7 +9,7 @@ import transformers
 from controlarm.arrays.rows import Floats
 from controlarm.embeddings.encoders import ENCODERS_FILE, Encoder
 from controlarm.embeddings.fusion import speed_up
-from controlarm.embeddings.revisions import model_place, not_loaded
+from controlarm.embeddings.revisions import is_offline, model_place, not_loaded
 from controlarm.errors import UserError
 
 
@@ -80,6 +80,8 @@ def load_model(encoder: Encoder, device: torch.device, precision: str) -> Model:
 def load_tokenizer(encoder: Encoder) -> Any:
     tokenizer = _pretrained(transformers.AutoTokenizer, encoder, truncation_side="right")
     if len(tokenizer) <= len(tokenizer.all_special_tokens):  # transformers makes one up where the files are absent
+        if is_offline(encoder):
+            raise not_loaded(encoder, FileNotFoundError())
         raise UserError(f"{encoder.model} has no tokenizer files; save the tokenizer beside the model")
     return tokenizer
 
@@ -87,9 +89,9 @@ def load_tokenizer(encoder: Encoder) -> Any:
 def _pretrained(kind: Any, encoder: Encoder, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    revision = None if encoder.local else encoder.revision
+    options |= {"revision": None if encoder.local else encoder.revision, "local_files_only": is_offline(encoder)}
     try:
-        return kind.from_pretrained(model_place(encoder), revision=revision, trust_remote_code=False, **options)
+        return kind.from_pretrained(model_place(encoder), trust_remote_code=False, **options)
     except Exception as error:  # the hub, safetensors, pickle and each model raise their own kinds
         raise not_loaded(encoder, error) from error
 

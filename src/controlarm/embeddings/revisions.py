@@ -2,12 +2,15 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from controlarm.embeddings.encoders import ENCODERS_FILE, Encoder
 from controlarm.errors import UserError
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import keep_out_of_git, project_root, site_folder
+
+SECONDS_TO_CONNECT = 5
 
 
 def model_place(encoder: Encoder) -> str:
@@ -35,7 +38,8 @@ def check_revision(encoder: Encoder) -> None:
         from transformers.utils import cached_file
 
         try:
-            found = Path(str(cached_file(encoder.model, "config.json", revision=encoder.revision))).parent.name
+            options = {"revision": encoder.revision, "local_files_only": is_offline(encoder)}
+            found = Path(str(cached_file(encoder.model, "config.json", **options))).parent.name
         except (OSError, ValueError) as error:
             raise not_loaded(encoder, error) from error
     if found != encoder.revision:
@@ -47,6 +51,22 @@ def check_revision(encoder: Encoder) -> None:
         )
 
 
+def is_offline(encoder: Encoder) -> bool:
+    """Whether the hub cannot be reached, by one try. Its client would retry each file for half a minute."""
+    return not encoder.local and not _hub_answers(encoder.model)
+
+
+@cache
+def _hub_answers(model: str) -> bool:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        get_hf_file_metadata(hf_hub_url(model, "config.json"), timeout=SECONDS_TO_CONNECT)
+    except Exception as error:  # by name, since the client's HTTP library differs between its versions
+        return not re.search("Connect|Proxy|Offline", type(error).__name__)
+    return True
+
+
 def _ignore(folder: Path) -> None:
     """Weights may hold what they were trained on, so a folder inside the study stays out of git."""
     with suppress(UserError):  # outside a study, or tracked on purpose
@@ -55,6 +75,8 @@ def _ignore(folder: Path) -> None:
 
 def not_loaded(encoder: Encoder, error: Exception) -> UserError:
     cause = str(error).strip().partition("\n")[0][:300]
+    if is_offline(encoder):
+        cause = "Hugging Face cannot be reached, and this machine has no copy of the model"
     return UserError(
         f"the encoder {encoder.name} could not be loaded from {encoder.model} ({cause}); check the network and its "
         f"entry of {ENCODERS_FILE}, where a folder must start with ./ or /"

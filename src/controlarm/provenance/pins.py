@@ -70,7 +70,7 @@ class Place:
     def locate(self, sha256: str | None, within: str = "", digest: Callable[[Path], str] = sha256_file) -> Path:
         """The file, or the one `within` the folder, once its bytes have been checked against the pin."""
         path = self.find() / within
-        if (found := digest(path) if path.exists() else None) != sha256:
+        if (found := digest(path) if path.exists() or "*" in path.name else None) != sha256:
             change = f"its SHA-256 is {found}, not the pinned {sha256}" if found else "it is gone"
             command = self.command + (" --replace" if RECORDS[self.kind][1] else "")
             raise UserError(f"{path} has changed since it was pinned ({change}); restore it, or run `{command}`")

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from controlarm.embeddings.caches import open_cache
 from controlarm.embeddings.encoders import Encoder, load_encoder
-from controlarm.embeddings.reduction import reduce_cache
+from controlarm.embeddings.reduction import reduce_cache, refuse_repeats, write_items
 from controlarm.errors import UserError
-from controlarm.provenance.formats import write_npy
+from controlarm.provenance.formats import read_npy, write_npy
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.site import project_root
 from controlarm.sources.files import locate
+from controlarm.sources.raw import items_of
 from controlarm.sources.reduced import ROWS, write_cache_record
 from controlarm.sources.roles import Role
 from controlarm.sources.settings import Source
@@ -26,6 +28,8 @@ def write_embeddings(source: Source, role: Role, rows: int, folder: Path) -> Non
         write_encoded(source, role, load_encoder(encoder, project_root()), rows, folder)
     elif source.world:
         write_drawn(draw_embeddings(source.world, role), f"the generated {role} cache", folder)
+    elif role in source.embeddings and source.layout == "tables":
+        _write_own(source, role, folder)
     elif file := source.embeddings.get(role):
         write_reduced(locate(source, file), file.path, file.sha256, rows, folder)
     else:
@@ -34,6 +38,16 @@ def write_embeddings(source: Source, role: Role, rows: int, folder: Path) -> Non
             f"add them to its folder and run `controlarm source add --replace {source.name} FOLDER`, "
             f"or have them computed by giving that command --{role[-1]}-encoder NAME"
         )
+    if role == "validation_x" and source.layout == "tables" and not source.x_item:
+        refuse_repeats(read_npy(folder / ROWS), f"the {role} embeddings")
+
+
+def _write_own(source: Source, role: Role, folder: Path) -> None:
+    file, ids = source.embeddings[role], source.embedding_ids.get(role)
+    cache = open_cache(path := locate(source, file), source.embedding_column(role))
+    rows, _ = items_of(source, role).cache_rows(role, path, locate(source, ids) if ids else None, len(cache))
+    write_items(cache, rows, folder / ROWS, file.path)
+    write_cache_record(folder, file.path, file.sha256)
 
 
 def write_encoded(source: Source, role: Role, encoder: Encoder, rows: int, folder: Path) -> None:

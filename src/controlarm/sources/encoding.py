@@ -5,9 +5,8 @@ import numpy as np
 from controlarm.embeddings.chunks import site_store
 from controlarm.embeddings.embed import Embedded, embed_images, embed_texts
 from controlarm.embeddings.encoders import Encoder
-from controlarm.errors import UserError
 from controlarm.jobs.execution import Execution
-from controlarm.sources.raw import raw_images, raw_texts
+from controlarm.sources.raw import raw_images, raw_texts, refuse_same_texts
 from controlarm.sources.roles import Role
 from controlarm.sources.settings import Source
 
@@ -18,11 +17,8 @@ def encode_role(source: Source, role: Role, encoder: Encoder) -> Embedded:
     if encoder.image:
         return embed_images(encoder, raw_images(source, role), store, device)
     texts = raw_texts(source, role)
-    if role == "validation_x" and "validation_y" not in source.images and texts == raw_texts(source, "validation_y"):
-        raise UserError(
-            f"both sides of {source.name} would embed the same validation texts; "
-            "give the table the columns text_x and text_y, or give x an image encoder"
-        )
+    if role == "validation_x" and "validation_y" not in source.images:
+        refuse_same_texts(texts, raw_texts(source, "validation_y"))
     embedded = embed_texts(encoder, [text for row in texts for text in row], store, device)
     counts = np.array([len(row) for row in texts])
     cache = np.full((len(texts), counts.max(), embedded.rows.shape[1]), np.nan, np.float32)

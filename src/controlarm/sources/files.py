@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.pins import Place
 from controlarm.provenance.site import project_root, site_folder
 from controlarm.settings import read_yaml
 from controlarm.sources.settings import PinnedFile, Source
+from controlarm.tables.shards import sha256_shards
 
 
 def register_folder(root: Path, name: str, folder: Path, found: Collection[str]) -> None:
@@ -25,7 +25,7 @@ def has_folder(source: Source) -> bool:
     return _place(project_root(), source.name).record.exists()
 
 
-def locate(source: Source, file: PinnedFile, sha256: Callable[[Path], str] = sha256_file) -> Path:
+def locate(source: Source, file: PinnedFile, sha256: Callable[[Path], str] = sha256_shards) -> Path:
     """A local path whose bytes have been checked against the pin."""
     root = project_root()
     if file.url and not has_folder(source):

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from controlarm.embeddings.cache_columns import CACHE_SUFFIXES
 from controlarm.embeddings.image_files import list_images
-from controlarm.sources.own_files import ARRAY_SUFFIXES
-from controlarm.sources.own_tables import ID_COLUMNS
-from controlarm.sources.roles import ROLES, Role
-from controlarm.tables.read import read_table
+from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE, Role
+from controlarm.tables.shards import is_hidden, shards_of
 
 # COCO's and Visual Genome's own downloads, zipped or unpacked.
 PUBLISHED: dict[Role, list[tuple[str, ...]]] = {
@@ -18,23 +17,46 @@ PUBLISHED: dict[Role, list[tuple[str, ...]]] = {
 # A cache of the images behind the training texts.
 TEXT_IMAGES = (
     "embeddings/StanfordParagraphCaptioning/vision/dinov2_vit-b14@224_mean.pt",
-    *(f"{place}text_images{suffix}" for place in ("", "embeddings/") for suffix in (*ARRAY_SUFFIXES, ".parquet")),
+    *(f"{place}text_images{suffix}" for place in ("", "embeddings/") for suffix in CACHE_SUFFIXES),
 )
+SHARING: tuple[Role, ...] = ("train_x", "validation_x", "train_y")  # the roles that one place of images serves
+PACKED = (".zip", ".tar", "")
 
 
-def find_images(folder: Path, layout: str, metadata: Mapping[str, Path]) -> dict[Role, list[Path]]:
-    """The zips and folders of each role that has any. A zip goes before the folder that it unpacks to."""
+def find_images(folder: Path, layout: str, tables: Mapping[str, Path], search: bool) -> dict[Role, list[Path]]:
+    """The places of each role that has any. An archive goes before the folder that it unpacks to.
+
+    With `search`, images that lie under no usual name are taken from the one place that has any.
+    """
 
     def first(*names: str) -> list[Path]:
-        return [folder / name for name in names if (folder / name).exists() and list_images(folder / name)][:1]
+        paths = (folder / name for name in names)
+        return next(([path] for path in paths if path.exists() and list_images(path)), [])
 
-    found = {role: first(f"images/{role}.zip", f"images/{role}") for role in ROLES}
-    found["validation_x"] = found["validation_x"] or first("images/validation.zip", "images/validation")
+    def under(name: str) -> list[Path]:
+        return first(*(f"images/{name}{suffix}" for suffix in PACKED))
+
+    found = {role: under(role) for role in ROLES}
+    found["validation_x"] = found["validation_x"] or under("validation")
     if layout == "coco":
         for role, parts in PUBLISHED.items():
             found[role] = found[role] or [path for names in parts for path in first(*names)]
-    elif not any(found.values()) and (shared := first("images.zip", "images")):
-        found["train_x"] = found["validation_x"] = shared
-        if {"image", "image_y"} & {*read_table(metadata["train_y"], (), (*ID_COLUMNS, "image", "image_y")).columns}:
-            found["train_y"] = shared
+        return {role: paths for role, paths in found.items() if paths}
+    for role in SHARING:
+        table = tables[SPLIT_OF_ROLE[role]]
+        if not found[role] and shards_of(table)[0].suffix.lower() in (".parquet", ".tar") and list_images(table):
+            found[role] = [table]
+    if not any(found.values()):
+        shared = first(*(f"images{suffix}" for suffix in PACKED)) or (_search(folder) if search else [])
+        found |= dict.fromkeys(SHARING, shared)
     return {role: paths for role, paths in found.items() if paths}
+
+
+def _search(folder: Path) -> list[Path]:
+    entries = [path for path in sorted(folder.iterdir()) if not is_hidden(path.name)]
+    folders = [path for path in entries if path.is_dir() and list_images(path)]
+    if len(folders) == 1:
+        return folders
+    if list_images(folder):
+        return [folder]
+    return [path for path in entries if path.suffix.lower() == ".zip" and list_images(path)]

@@ -12,7 +12,7 @@ from controlarm.sources.files import locate
 from controlarm.sources.layout import ARCHIVES
 from controlarm.sources.own import identity_from_tables
 from controlarm.sources.own_tables import read_columns
-from controlarm.sources.settings import Source
+from controlarm.sources.settings import Reading, Source
 from controlarm.tables.stored import write_stored_table
 
 
@@ -26,13 +26,13 @@ def gather_metadata(source: Source, folder: Path) -> None:
                 shutil.copyfile(original, scratch)
         else:
             # A table may hold embeddings or images too, and this folder can be shared without those.
-            write_stored_table(read_columns(original, key), path)
+            write_stored_table(read_columns(original, key, source), path)
 
 
 def identity_of(source: Source, folder: Path) -> pl.DataFrame:
-    return (
-        identity_from_archives(folder) if source.layout == "coco" else identity_from_tables(_gathered(source, folder))
-    )
+    if source.layout == "coco":
+        return identity_from_archives(folder)
+    return identity_from_tables(_gathered(source, folder), Reading(ids=source.ids))
 
 
 def _gathered(source: Source, folder: Path) -> dict[str, Path]:

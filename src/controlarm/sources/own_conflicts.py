@@ -10,7 +10,8 @@ import polars as pl
 from controlarm.errors import UserError
 from controlarm.sources.own_tables import other_id_columns
 from controlarm.tables.header import shown
-from controlarm.tables.ids import EXTENSION, UNKNOWN, comparison_keys
+from controlarm.tables.ids import DISTINCT, comparison_keys, plain_keys
+from controlarm.tables.respelt import IdColumn, among, respelt_pairs
 
 IS_NUMBER = pl.col("key").str.contains("^[0-9]{1,9}$")  # only these are equal by chance
 MOST_OWN_SOURCES_BY_CHANCE = 9  # two unrelated numberings agree on about one row, whatever their size
@@ -28,11 +29,15 @@ class Side:
         return self.stated and self.rows["key"].equals(self.rows["source_key"])
 
     @cached_property
+    def sources(self) -> IdColumn:
+        return IdColumn(self.rows["source"], self.rows["source_key"])
+
+    @cached_property
     def moved(self) -> pl.DataFrame:
         """The rows whose item is not its own source."""
         return self.rows.filter(pl.col("key").ne_missing(pl.col("source_key")))
 
-    @property
+    @cached_property
     def counts_rows(self) -> bool:
         """Whether it states its sources, and its item ids are only row numbers."""
         starts = (self.rows["key"].cast(pl.Int64, strict=False) - pl.int_range(len(self.rows), eager=True)).unique()
@@ -40,47 +45,61 @@ class Side:
 
 
 def refuse_conflicts(
-    tables: Mapping[str, pl.DataFrame], sources: Mapping[str, pl.Series], names: Mapping[str, str], map_has_splits: bool
+    tables: Mapping[str, pl.DataFrame],
+    sources: Mapping[str, pl.Series],
+    names: Mapping[str, str],
+    map_has_splits: bool,
+    distinct: bool,
 ) -> None:
-    """`tables` and `names` are by split, and the unified `sources` by name."""
+    """`tables` and `names` are by split, and the unified `sources` by name.
+
+    With `distinct`, the user has said that numbers and other columns which look alike mean different things.
+    """
     sides = {split: _side(names[split], table, sources[names[split]]) for split, table in tables.items()}
     for one, other in permutations(sides.values(), 2):
-        if not one.stated:
+        if not one.stated and not distinct:
             _refuse_ignored_columns(one, other)
     for side in sides.values():
-        if side.stated and not side.rows["key"].is_unique().all():
+        if side.stated and side.rows["key"].hash().n_unique() < len(side.rows):
             firsts = side.rows.unique("key", keep="first")
             _refuse_two_sources(firsts.join(side.rows, on="key", maintain_order="right"), side, side)
     for one, other in combinations(sides.values(), 2):
         if one.stated or other.stated:
-            pairs = one.rows.unique("key", maintain_order=True).join(other.rows, on="key", maintain_order="left")
-            if map_has_splits or one.lists_sources or other.lists_sources or (one.counts_rows and other.counts_rows):
+            shared = one.rows.filter(among(one.rows["key"], other.rows["key"])).unique("key", maintain_order=True)
+            theirs = other.rows.filter(among(other.rows["key"], shared["key"]))
+            pairs = shared.join(theirs, on="key", maintain_order="left")
+            if (
+                distinct
+                or map_has_splits
+                or one.lists_sources
+                or other.lists_sources
+                or (one.counts_rows and other.counts_rows)
+            ):
                 pairs = pairs.filter(~IS_NUMBER)
             _refuse_two_sources(pairs, one, other)
     for one, other in product(sides.values(), repeat=2):
         if one.stated and other.stated:
-            _refuse_chain(one, other, numbers_too=one is sides["train_y"] and one is not other)
+            _refuse_chain(one, other, numbers_too=one is sides["train_y"] and one is not other and not distinct)
     for side in sides.values():
-        if side.stated:
+        if side.stated and not distinct:
             _refuse_own_chain(side, [other for other in sides.values() if other is not side])
-
-
-def among(keys: pl.Series, others: pl.Series) -> pl.Series:
-    return keys.is_in(others.drop_nulls().implode()).fill_null(False)
 
 
 def chain_error(item: str, source: str | None, name: str) -> UserError:
     return UserError(
         f"{shown([item])} is given as a source, yet {name} gives it the source {shown([source or 'unknown'])}; "
         "give every item the last source of such a chain or, if the two are only numbered alike, "
-        "begin every source id with a word, as in scene_12"
+        "give --ids distinct"
     )
 
 
 def _side(name: str, table: pl.DataFrame, sources: pl.Series) -> Side:
-    stated, keys = "source_id" in table, comparison_keys(sources, name)
+    stated, keys = "source_id" in table, comparison_keys(sources, name, DISTINCT)
     rows = table.select(
-        "item_id", source=sources, source_key=keys, key=comparison_keys(table["item_id"], name) if stated else keys
+        "item_id",
+        source=sources,
+        source_key=keys,
+        key=comparison_keys(table["item_id"], name, DISTINCT) if stated else keys,
     )
     return Side(name, table, rows, stated)
 
@@ -134,30 +153,18 @@ def _refuse_ignored_columns(one: Side, other: Side) -> None:
     if not (columns := other_id_columns(one.table)):
         return
     unmatched = one.table.filter(~among(one.rows["source_key"], other.rows["source_key"]))
-    ids = pl.concat([other.rows["source_key"], _stems(other.rows["source_key"])])
-    theirs = {"the ids": ids} | {
-        f"the column {name}": _plain(other.table[name]) for name in other_id_columns(other.table)
+    theirs = {"the ids": other.rows["source_key"]} | {
+        f"the column {name}": plain_keys(other.table[name]) for name in other_id_columns(other.table)
     }
     for column in columns:
-        values = _plain(unmatched[column])
+        values = IdColumn(unmatched[column], plain_keys(unmatched[column]))
         for place, others in theirs.items():
-            found = among(values, others)
-            if others is ids:
-                found |= among(_stems(values), other.rows["source_key"])
-            if found.any():
+            found = values.ids.filter(among(values.keys, others)).head(1).to_list()
+            if not found and place == "the ids":
+                found = [pair[0] for pair in respelt_pairs(values, other.sources)]
+            if found:
                 raise UserError(
-                    f"the column {column} of {one.name} is not read, yet it shares "
-                    f"{shown(unmatched[column].filter(found), 1)} with {place} of {other.name}; make it the source_id "
-                    "in each table if it says where the items come from, and otherwise remove it"
+                    f"the column {column} of {one.name} is not read, yet it shares {shown(found[:1])} with {place} of "
+                    f"{other.name}; give --column source={column} if it says where the items come from, "
+                    "and otherwise --ids distinct"
                 )
-
-
-def _plain(values: pl.Series) -> pl.Series:
-    """Unlike `comparison_keys`, this refuses nothing: the column may be no ids at all."""
-    plain = values.str.to_lowercase().str.replace(r"^0*([0-9]+)(\.0+)?$", "${1}")
-    return plain.set(plain.is_in(UNKNOWN).fill_null(False), None)
-
-
-def _stems(values: pl.Series) -> pl.Series:
-    """File names without folder and extension, or their padded number."""
-    return values.str.replace_all(rf"^.*[/\\]|{EXTENSION}", "").str.replace("^(?:.*_)?0+([0-9]+)$", "${1}")

@@ -1,127 +1,134 @@
 """Which file of a user's folder is which."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import polars as pl
-
-from controlarm.errors import UserError
+from controlarm.embeddings.cache_columns import ARRAY_SUFFIXES, CACHE_SUFFIXES, has_vectors
+from controlarm.embeddings.cache_ids import ids_beside
+from controlarm.errors import Problems, UserError
 from controlarm.sources.identity import SPLITS
-from controlarm.sources.own_tables import ID_COLUMNS, SECOND_NAMES, read_items
+from controlarm.sources.own_tables import ID_COLUMNS, ID_NAMES, SECOND_NAMES
 from controlarm.sources.roles import ROLES, SPLIT_OF_ROLE
 from controlarm.tables.header import column_key, shown
-from controlarm.tables.ids import comparison_keys
-from controlarm.tables.read import READERS, read_table
+from controlarm.tables.read import READERS, table_columns
+from controlarm.tables.shards import is_hidden, shards_of
 
 TABLES = (*SPLITS, "source_map")
-ARRAY_SUFFIXES = (".npy", ".pt", ".pth", ".safetensors")
 SUBFOLDERS = ("embeddings", "tables")
-LEAST_WIDTH = 8  # fewer floating-point columns than this are a table's scores and sizes, not an embedding
+SHARD_NUMBER = r"[-_.]([0-9]+(?:-of-[0-9]+.*)?)$"
+EMBEDDINGS_OF_SIDE = {"x": "img_emb", "y": "text_emb"}  # clip-retrieval's folders
 
 
-def find_files(folder: Path) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The tables by name and the embeddings by role. One Parquet file may be both. Embeddings may be absent."""
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder; name the folder that holds train_x, train_y and validation")
-    paths = sorted(
-        path
-        for place in (folder, *(folder / name for name in SUBFOLDERS))
-        for path in place.glob("[!.~]*")  # not the hidden files and lock files of macOS and Excel
-        if path.is_file()
-    )
-    tables, arrays, with_ids = _classify(paths)
-    embeddings: dict[str, Path] = {role: _only(arrays[role], f"{role} embeddings") for role in ROLES if role in arrays}
+def find_files(
+    folder: Path, tables: Mapping[str, Path] = {}, embeddings: Mapping[str, Path] = {}
+) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The tables by name and the embeddings by role: those given, and the others by their names.
+
+    One Parquet file may be both. Embeddings may be absent.
+    """
+    problems, entries = Problems(), list_entries(folder)
+    found_tables, found_arrays = _classify(entries, problems)
+    chosen, caches = dict(tables), dict(embeddings)
     for role in ROLES:
-        if embeddings.get(role) in with_ids and not tables[SPLIT_OF_ROLE[role]]:
-            tables[SPLIT_OF_ROLE[role]] = [embeddings[role]]
-    if missing := [split for split in SPLITS if not tables[split]]:
-        raise UserError(
-            f"{folder} has no table named {' or '.join(missing)}, such as {missing[0]}.csv with a column item_id "
-            f"(it has {shown((path.name for path in paths), 8) or 'no files'}); add or rename one"
+        if role not in caches and (path := _only(found_arrays[role], f"{role} embeddings", problems)):
+            caches[role] = path
+    for name in TABLES:
+        own = [caches[role] for role in ROLES if role in caches and SPLIT_OF_ROLE[role] == name]
+        beside = [path for path in map(ids_beside, own) if path]
+        # NAME_ids is the table only where there is no other.
+        paths = [path for path in found_tables[name] if path not in beside] or found_tables[name]
+        paths = paths or [*filter(_has_ids, own), *beside][:1]
+        if name not in chosen and (path := _only(paths, f"{name} table", problems)):
+            chosen[name] = path
+    if missing := [split for split in SPLITS if split not in chosen and not found_tables[split]]:
+        options = " ".join(f"--{split.replace('_', '-')} FILE" for split in missing)
+        problems.append(
+            f"{folder} has no table named {' or '.join(missing)} (it has "
+            f"{shown((path.name for path in entries), 8) or 'no files'}); give {options}, "
+            "or --captions FILE for one table of images and their captions"
         )
-    found = {name: _only(tables[name], f"{name} table") for name in TABLES if tables[name]}
-    _refuse_strays([path for path in paths if path not in (*found.values(), *embeddings.values())], found, embeddings)
-    for role in ROLES:
-        if embeddings.get(role) in with_ids and embeddings[role] != found[SPLIT_OF_ROLE[role]]:
-            _check_order(embeddings[role], found[SPLIT_OF_ROLE[role]])
-    return found, embeddings
+    used = [*chosen.values(), *caches.values(), *map(ids_beside, caches.values())]
+    for path in (path for path in entries if path.is_file() and path not in used):
+        with problems.noted():
+            _refuse_stray(path, {*chosen, *caches}, may_be_map=not tables and "source_map" not in chosen)
+    problems.refuse()
+    return {name: chosen[name] for name in TABLES if name in chosen}, {
+        role: caches[role] for role in ROLES if role in caches
+    }
 
 
-def _name_of(path: Path) -> str | None:
-    stem = column_key(path.stem).removesuffix("embeddings").removesuffix("ids")
+def list_entries(folder: Path) -> list[Path]:
+    """The files and folders that may be a source's, without those that systems and editors leave behind."""
+    places = [folder, *(folder / name for name in SUBFOLDERS)]
+    return sorted(
+        path for place in places for path in place.glob("*") if not is_hidden(path.name) and path not in places
+    )
+
+
+def _name_of(stem: str) -> str | None:
+    stem = column_key(stem).removesuffix("embeddings").removesuffix("ids")
     return next((name for name in (*TABLES, *ROLES) if column_key(name) == stem), None)
 
 
-def _classify(paths: list[Path]) -> tuple[dict[str, list[Path]], dict[str, list[Path]], set[Path]]:
+def named_entries(entries: list[Path]) -> Iterator[tuple[str, Path]]:
+    """What is named after a table or a role: a file, a folder of shards, or a pattern for numbered files."""
+    for path in entries:
+        if name := _name_of(path.name if path.is_dir() else path.stem):
+            sides = [role for role in ROLES if name in (role, SPLIT_OF_ROLE[role])]
+            inner = [(role, path / EMBEDDINGS_OF_SIDE[role[-1]]) for role in sides]
+            yield from [(role, place) for role, place in inner if place.is_dir()] or [(name, path)]
+        elif (number := re.search(SHARD_NUMBER, path.stem)) and (name := _name_of(path.stem[: number.start()])):
+            yield name, path.with_name(f"{path.stem[: number.start(1)]}[0-9]*{path.suffix}")
+
+
+def _classify(entries: list[Path], problems: Problems) -> tuple[dict[str, list[Path]], dict[str, list[Path]]]:
+    tables: dict[str, list[Path]] = defaultdict(list)
     arrays: dict[str, list[Path]] = defaultdict(list)
-    tables, with_ids = defaultdict(list), set()
-    for path in paths:
-        suffix, name = path.suffix.lower(), _name_of(path)
-        if name is None:
-            continue
-        has_vectors, has_ids = _parquet_holds(path) if suffix == ".parquet" else (suffix in ARRAY_SUFFIXES, False)
-        if has_vectors and name in ROLES:
-            arrays[name].append(path)
-            if has_ids:
-                with_ids.add(path)
-        elif suffix in READERS:
-            tables[name].append(path)
-    return tables, arrays, with_ids
+    for name, path in dict.fromkeys(named_entries(entries)):
+        with problems.noted():
+            for first in shards_of(path)[:1]:
+                suffix = first.suffix.lower()
+                is_ids = column_key(path.stem).endswith("ids")
+                if (
+                    name in ROLES
+                    and not is_ids
+                    and (suffix in ARRAY_SUFFIXES or (suffix == ".parquet" and has_vectors(first)))
+                ):
+                    arrays[name].append(path)
+                elif suffix in READERS:
+                    tables[name].append(path)
+    return tables, arrays
 
 
-def _parquet_holds(path: Path) -> tuple[bool, bool]:
-    """Whether the file has embeddings, and whether it has ids."""
-    try:
-        schema = pl.scan_parquet(path, glob=False).collect_schema()
-    except pl.exceptions.PolarsError as error:
-        raise UserError(f"{path} cannot be read as Parquet; save or copy it again") from error
-    ids = {column_key(name) for name in (*ID_COLUMNS, *SECOND_NAMES.values())}
-    others = [dtype for name, dtype in schema.items() if column_key(name) not in ids]
-    lists = [dtype for dtype in others if dtype.is_nested() and "Float" in str(dtype)]
-    return bool(lists) or sum(dtype.is_float() for dtype in others) >= LEAST_WIDTH, len(others) < len(schema)
+def _has_ids(cache: Path) -> bool:
+    if [file.suffix.lower() for file in shards_of(cache)[:1]] != [".parquet"]:
+        return False
+    return bool({*map(column_key, table_columns(cache))} & {*map(column_key, (*ID_COLUMNS, "source", *ID_NAMES))})
 
 
-def _only(paths: list[Path], what: str) -> Path:
+def _only(paths: list[Path], what: str, problems: Problems) -> Path | None:
+    """A single file goes before shards."""
+    paths = [path for path in paths if path.is_file()] or paths
     if len(paths) > 1:
-        raise UserError(f"{' and '.join(map(str, paths))} could each be the {what}; keep one of them in the folder")
-    return paths[0]
+        problems.append(f"{' and '.join(map(str, paths))} could each be the {what}; name one by its option")
+    return paths[0] if paths else None
 
 
-def _refuse_strays(unused: list[Path], tables: Mapping[str, Path], embeddings: Mapping[str, Path]) -> None:
-    """A source map that went unnoticed would make the data look cleaner than it is."""
-    for path in unused:
-        name = _name_of(path)
-        if name and name not in (*tables, *embeddings) and path.suffix.lower() not in READERS:
-            kinds = READERS if name == "source_map" else (*ARRAY_SUFFIXES, ".parquet")
-            raise UserError(f"{path} is not a kind of file that controlarm reads; save it as one of {', '.join(kinds)}")
-        if "source_map" not in tables and _reads_as_source_map(path):
-            raise UserError(
-                f"{path} has item ids and source ids, but not under a name that is read; "
-                f"rename it to source_map{path.suffix}, or move it out of the folder"
-            )
-
-
-def _reads_as_source_map(path: Path) -> bool:
-    with suppress(UserError):
-        # By its columns alone: a map that would be refused is still a map.
-        columns = {*read_table(path, (), (*ID_COLUMNS, "source")).columns}
-        return all(columns & {*names} for names in SECOND_NAMES.items())
-    return False
-
-
-def _check_order(embeddings: Path, table: Path) -> None:
-    ours, theirs = (read_items(path)["item_id"] for path in (embeddings, table))
-    if len(ours) != len(theirs):
+def _refuse_stray(path: Path, found: Collection[str], may_be_map: bool) -> None:
+    """A source map that went unnoticed would make the data look cleaner than they are."""
+    name = _name_of(path.stem)
+    if name and name not in found and path.suffix.lower() not in (*READERS, *ARRAY_SUFFIXES, ".zip"):
+        kinds = READERS if name in TABLES else CACHE_SUFFIXES
+        raise UserError(f"{path} is not a kind of file that controlarm reads; save it as one of {', '.join(kinds)}")
+    columns: set[str] = set()
+    if may_be_map and not name and not re.search(SHARD_NUMBER, path.stem):
+        with suppress(UserError):
+            columns = {*map(column_key, table_columns(path, (*ID_COLUMNS, "source")))}
+    if all(columns & {*map(column_key, names)} for names in SECOND_NAMES.items()):
         raise UserError(
-            f"{embeddings} has {len(ours):,} rows and {table} has {len(theirs):,}; give them the same items"
-        )
-    differing = comparison_keys(ours, embeddings.name).ne_missing(comparison_keys(theirs, table.name)).arg_true()
-    if len(differing):
-        row = differing[0]
-        one, other = (shown([ids[row] or ""]) for ids in (ours, theirs))
-        raise UserError(
-            f"row {row} (counting from 0) is {one} in {embeddings} and {other} in {table}; "
-            "put both in the same order or, if those ids are of another kind, drop them from the first"
+            f"{path} has item ids and source ids, but is not read; give --source-map {path.name}, "
+            "or move it out of the folder"
         )

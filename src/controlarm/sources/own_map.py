@@ -6,23 +6,24 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.errors import UserError
-from controlarm.sources.own_conflicts import IS_NUMBER, among, chain_error
+from controlarm.sources.own_conflicts import IS_NUMBER, chain_error
 from controlarm.tables.header import shown
-from controlarm.tables.ids import comparison_keys, unify
+from controlarm.tables.ids import DISTINCT, comparison_keys, unify
+from controlarm.tables.respelt import among
 
 SAY_WHOSE = "give the map a column `split` that says whose item each row is: train_x, train_y or validation"
 
 
 def apply_source_map(
-    tables: Mapping[str, pl.DataFrame], whole: pl.DataFrame, files: Mapping[str, Path]
+    tables: Mapping[str, pl.DataFrame], whole: pl.DataFrame, files: Mapping[str, Path], join: str | None
 ) -> dict[str, pl.DataFrame]:
     """Give a source_id column to each table whose items the map lists. In the others, each id names a source."""
     name = files["source_map"].name
-    whole = whole.with_columns(source_key=comparison_keys(whole["source_id"], name))
-    shared = None if "split" in whole else _entries(whole, name)
-    entries = {split: _entries(whole.filter(split=split), name) if shared is None else shared for split in tables}
+    whole = whole.with_columns(source_key=comparison_keys(whole["source_id"], name, join))
+    shared = None if "split" in whole else _entries(whole, name, join)
+    entries = {split: _entries(whole.filter(split=split), name, join) if shared is None else shared for split in tables}
     joined = {
-        split: table.select("^(item|source)_id$", key=comparison_keys(table["item_id"], files[split].name)).join(
+        split: table.select("^(item|source)_id$", key=comparison_keys(table["item_id"], files[split].name, join)).join(
             entries[split].select("key", "source_key", mapped="source_id", listed=True),
             on="key",
             how="left",
@@ -36,13 +37,13 @@ def apply_source_map(
     for split, table in joined.items():
         table_name, items = files[split].name, entries[split]["item_id"]
         if "source_id" in table:
-            result[split] = tables[split].with_columns(source_id=_fill_blanks(table, table_name, name))
+            result[split] = tables[split].with_columns(source_id=_fill_blanks(table, table_name, name, join))
         elif table["listed"].any():
             if shared is not None and split != "train_y":
                 _refuse_two_numberings(table, joined["train_y"], sources, table_name, name)
             if len(unlisted := table.filter(pl.col("listed").is_null())):
                 # Such an item must not be a misspelt entry, nor plainly the same as something else.
-                unify({table_name: unlisted["item_id"], name: items})
+                unify({table_name: unlisted["item_id"], name: items}, join)
                 others = [other["key"] for role, other in joined.items() if role != split]
                 _refuse_twins(unlisted, pl.concat([sources, *others]), table_name, name)
             result[split] = tables[split].with_columns(source_id=table["mapped"])
@@ -55,29 +56,29 @@ def apply_source_map(
                     "call their column source_id"
                 )
             if split == "train_y":
-                unify({table_name: table["item_id"], name: items})
-    _refuse_chains(pl.concat(entries.values()) if shared is None else shared, joined, name)
+                unify({table_name: table["item_id"], name: items}, join)
+    _refuse_chains(pl.concat(entries.values()) if shared is None else shared, joined, name, join)
     return result
 
 
-def _refuse_chains(entries: pl.DataFrame, joined: Mapping[str, pl.DataFrame], name: str) -> None:
+def _refuse_chains(entries: pl.DataFrame, joined: Mapping[str, pl.DataFrame], name: str, join: str | None) -> None:
     """A source that the map leads on to another. A number may be an item's and a source's by chance."""
     used = [
-        pl.concat([table["source_key"], comparison_keys(table["source_id"], name)])
+        pl.concat([table["source_key"], comparison_keys(table["source_id"], name, join)])
         if "source_id" in table
         else table["source_key"].zip_with(table["listed"].is_not_null(), table["key"])
         for table in joined.values()
     ]
     onward = entries.filter(pl.col("key") != pl.col("source_key"), among(entries["key"], pl.concat(used)))
     items = pl.concat(table["key"] for table in joined.values())
-    by_chance = IS_NUMBER & (among(onward["key"], items) | ("split" in entries))
+    by_chance = IS_NUMBER & (among(onward["key"], items) | ("split" in entries or join == DISTINCT))
     if len(links := onward.filter(~by_chance)):
         raise chain_error(links["item_id"][0], links["source_id"][0], name)
 
 
-def _entries(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    keyed = rows.with_columns(key=comparison_keys(rows["item_id"], name)).drop_nulls("key")
-    if keyed["key"].n_unique() == len(keyed):
+def _entries(rows: pl.DataFrame, name: str, join: str | None) -> pl.DataFrame:
+    keyed = rows.with_columns(key=comparison_keys(rows["item_id"], name, join)).drop_nulls("key")
+    if keyed["key"].hash().n_unique() == len(keyed):
         return keyed
     entries = keyed.unique(["key", "source_key"], keep="first", maintain_order=True)
     if len(repeated := entries.filter(pl.col("key").is_duplicated())):
@@ -90,8 +91,8 @@ def _entries(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     return entries
 
 
-def _fill_blanks(table: pl.DataFrame, table_name: str, map_name: str) -> pl.Series:
-    own = comparison_keys(table["source_id"], table_name)
+def _fill_blanks(table: pl.DataFrame, table_name: str, map_name: str, join: str | None) -> pl.Series:
+    own = comparison_keys(table["source_id"], table_name, join)
     # An item that is its own source has a source's id, which may equal the id of some other item in the map.
     if len(differing := table.filter((own != table["source_key"]) & (own != table["key"]))):
         item, ours, theirs = (shown(differing[column].head(1)) for column in ("item_id", "source_id", "mapped"))

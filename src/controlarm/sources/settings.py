@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path, PurePosixPath
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -12,6 +12,10 @@ from controlarm.sources.roles import Role
 from controlarm.sources.world import World
 
 SHA256 = "^[0-9a-f]{64}$"
+TABLE, ROLE = "train_[xy]|validation|source_map", "train_[xy]|validation_[xy]"
+MEANING = "id|source|(text|image)(_[xy])?|category|length|split|x_item"
+COLUMN_KEY = rf"^((({TABLE})\.)?({MEANING})|(({ROLE})\.)?embedding)$"
+FILE_KEY = rf"^({TABLE}|images|(images|embeddings)\.({ROLE}))$"
 METADATA_OF_LAYOUT = {"coco": set(ARCHIVES), "tables": {"train_x", "train_y", "validation"}}
 
 
@@ -45,16 +49,45 @@ class RevisionFile(SourceFile):
         return self
 
 
-class Source(Settings):
+class Reading(Settings):
+    """How a source's tables are read, where the usual names do not say."""
+
+    columns: dict[Annotated[str, Field(pattern=COLUMN_KEY)], Annotated[str, Field(min_length=1)]] = {}
+    ids: str | None = None  # `distinct`, or a pattern for the part of an id that counts
+    planted_overlap: float | None = Field(default=None, ge=0, le=1)  # set where one table of captions is split
+    x_item: str | None = None  # validation rows that agree in this column are one item with several texts
+
+    def embedding_column(self, role: Role) -> str | None:
+        return self.columns.get(f"{role}.embedding") or self.columns.get("embedding")
+
+
+class Options(Reading):
+    """What `controlarm source add` was told."""
+
+    files: dict[Annotated[str, Field(pattern=FILE_KEY)], str] = {}
+    encoders: dict[Literal["x", "y"], str] = {}  # a side's encoder takes the place of its caches
+
+    def reading(self) -> Reading:
+        return Reading(**self.model_dump(include=set(Reading.model_fields)))
+
+    def over(self, earlier: "Options") -> "Options":
+        """These, and the earlier ones that they do not give anew."""
+        kept = earlier.model_dump(include=set(Options.model_fields) - {"x_item"})
+        for key, value in self.model_dump(exclude_defaults=True).items():
+            kept[key] = kept[key] | value if isinstance(value, dict) else value
+        return Options(**kept)
+
+
+class Source(Options):
     name: str = ""
     layout: Literal["coco", "tables"] = "coco"
     world: World | None = None
     metadata: dict[str, PinnedFile] = {}
     embeddings: dict[Role, PinnedFile] = {}
-    images: dict[Role, list[PinnedFile]] = {}  # folders or zips; those of train_y are the images behind its texts
+    embedding_ids: dict[Role, PinnedFile] = {}  # a file beside them that names their rows
+    images: dict[Role, list[PinnedFile]] = {}  # those of train_y are the images behind its texts
     text_images: RevisionFile | None = None  # a cache of those images, in the space of the x caches
     annotations: dict[Literal["categories", "negatives"], list[PinnedFile]] = {}
-    encoders: dict[Literal["x", "y"], str] = {}  # a side's encoder takes the place of its caches
 
     @model_validator(mode="after")
     def _be_complete(self) -> Self:
@@ -67,6 +100,11 @@ class Source(Settings):
     @property
     def synthetic(self) -> bool:
         return self.world is not None
+
+    def pinned_files(self) -> list[PinnedFile]:
+        lists = [*self.images.values(), *self.annotations.values()]
+        single = [*self.metadata.values(), *self.embeddings.values(), *self.embedding_ids.values()]
+        return single + [file for files in lists for file in files]
 
     def encoder_of(self, role: Role) -> str | None:
         return self.encoders.get("x" if role.endswith("x") else "y")

@@ -14,7 +14,7 @@ from controlarm.tables.ids import refuse_damaged
 from controlarm.tables.records import read_records, record_header
 from controlarm.tables.shards import one_series
 from controlarm.tables.tar import is_tar
-from controlarm.tables.text import read_separated, separated_header
+from controlarm.tables.text import find_layout, read_separated, separated_header
 from controlarm.tables.typed import parquet_header, read_parquet, read_xlsx, xlsx_header
 
 MOST_BYTES = 2 * 10**9
@@ -62,7 +62,7 @@ def read_table(
         wanted.check_rows(sum(map(len, frames)))
     table = pl.concat(frames, how="diagonal")
     for column in table:
-        if column.name == "id" or column.name.endswith("_id"):
+        if column.dtype == pl.String and (column.name == "id" or column.name.endswith("_id")):
             refuse_damaged(column, f"{path}, column {column.name}")
     return table
 
@@ -72,6 +72,14 @@ def table_columns(path: Path, likely: Sequence[str] = ()) -> list[str]:
     file = one_series(path, READERS)[0]
     with _reader_of(file) as reader:
         return [name.strip() for name in reader.header(Wanted(file, (), likely)) if name.strip()]
+
+
+def has_semicolons(path: Path, likely: Sequence[str]) -> bool:
+    """Whether it is a text table as saved where a comma marks decimals."""
+    file = one_series(path, READERS)[0]
+    if file.suffix.lower() not in (".csv", ".txt"):
+        return False
+    return find_layout(Wanted(file, (), likely)).separator == ";"
 
 
 @contextmanager

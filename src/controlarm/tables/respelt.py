@@ -154,7 +154,7 @@ def _evidence(one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn]) -> 
                 swaps[difference] = pair.is_reworded(one, other, elsewhere)
             if swaps.get(difference):
                 found.append(ids)
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _nearest(one: IdColumn, other: IdColumn) -> pl.DataFrame:

@@ -25,11 +25,11 @@ class Layout:
 
 
 def separated_header(wanted: Wanted) -> list[str]:
-    return _layout(wanted).header
+    return find_layout(wanted).header
 
 
 def read_separated(wanted: Wanted) -> pl.DataFrame:
-    layout = _layout(wanted)
+    layout = find_layout(wanted)
     positions = wanted.positions(layout.header)
     content = wanted.path.read_bytes()
     if _is_regular(content, layout.separator):
@@ -97,7 +97,7 @@ def _reader(lines: TextIO | list[str], separator: str, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _layout(wanted: Wanted) -> Layout:
+def find_layout(wanted: Wanted) -> Layout:
     """The separator and the row under which a header names the most wanted columns."""
     candidates = []
     with wanted.path.open(encoding="utf-8-sig", newline="") as file:
