@@ -4,52 +4,69 @@ import multiprocessing
 import resource
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
-import numpy as np
 import polars as pl
 
+from controlarm.sources.identity import SPLITS
 from controlarm.sources.own import identity_from_tables
-from controlarm.sources.own_files import find_files
 
-VALIDATION_ROWS = 5_000
+# Each gives the ids of numbered items. Those of `mixed` have no one form, so they get the whole search for respellings.
+KINDS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "plain": lambda n: pl.format("img_{}", n),
+    "named": lambda n: pl.format("{}_{}", pl.when(n % 11 == 0).then(pl.lit("val")).otherwise(pl.lit("train")), n),
+    "padded": lambda n: n.cast(pl.String).str.zfill(12),
+    "url": lambda n: pl.format(
+        "https://images.example.org/photos/{}/{}/{}_{}.jpg", n % 97, n % 1009, n, n.hash() % 10**9
+    ),
+    "mixed": lambda n: pl.format(
+        "https://{}.example.org/{}/{}.jpg",
+        (n % 997).cast(pl.String).cast(pl.Binary).bin.encode("base64"),
+        n % 89,
+        n.hash(),
+    ),
+}
 
 
-def write_tables(folder: Path, rows: int) -> None:
-    """Two training sets of `rows` rows and a map. One source in ten is unknown."""
-    random = np.random.default_rng(0)
-    images = pl.int_range(2 * rows, eager=True).cast(pl.String).str.zfill(9)
-    texts = "caption-" + images[:rows]
-    sources = images.gather(random.integers(len(images), size=rows)).scatter(np.arange(0, rows, 10), None)
-    pl.DataFrame({"item_id": images[:rows]}).write_csv(folder / "train_x.csv")
-    pl.DataFrame({"item_id": texts}).write_csv(folder / "train_y.csv")
-    pl.DataFrame({"item_id": images[-VALIDATION_ROWS:]}).write_csv(folder / "validation.csv")
-    pl.DataFrame({"item_id": texts, "source_id": sources}).write_csv(folder / "source_map.csv")
+def write_tables(folder: Path, kind: str, rows: int) -> None:
+    """Two training sets of `rows` rows, and a tenth as many validation rows. train_y overlaps both others."""
+    number, name = pl.col("number"), KINDS[kind]
+    numbers = pl.LazyFrame({"number": pl.int_range(rows, eager=True).shuffle(seed=0)})
+    numbers.select(item_id=name(number)).sink_csv(folder / "train_x.csv")
+    numbers.filter(number < rows // 10).select(item_id=name(number + rows)).sink_csv(folder / "validation.csv")
+    texts = numbers.select(item_id=pl.format("text-{}", number), source_id=name(number + rows * 55 // 100))
+    texts.sink_csv(folder / "train_y.csv")
 
 
-def measure(folder: Path) -> str:
+def ours(folder: Path) -> tuple[float, float]:
     started = time.perf_counter()
-    files = find_files(folder)[0]
-    identity_from_tables(files)
-    ours, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    identity_from_tables({split: folder / f"{split}.csv" for split in SPLITS})
+    return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def bare(folder: Path) -> float:
     started = time.perf_counter()
-    tables = {name: pl.read_csv(path, infer_schema=False) for name, path in files.items()}
-    sources = tables["train_y"].join(tables["source_map"], on="item_id")["source_id"]
+    tables = {split: pl.read_csv(folder / f"{split}.csv", infer_schema=False) for split in SPLITS}
     for other in ("train_x", "validation"):
-        sources.is_in(tables[other]["item_id"].implode())
-    return f"{ours:.1f} s, {ours / (time.perf_counter() - started):.0f}x a join without checks, peak {peak:.2f} GB"
+        tables["train_y"].join(tables[other], left_on="source_id", right_on="item_id", how="semi")
+    return time.perf_counter() - started
 
 
 @click.command()
-@click.argument("sizes", nargs=-1, type=int)
-def main(sizes: tuple[int, ...]) -> None:
-    for rows in sizes or (100_000, 1_000_000):
-        spawn = multiprocessing.get_context("spawn")
-        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as fresh:
-            write_tables(Path(folder), rows)
-            click.echo(f"{rows:,} rows a side: {fresh.submit(measure, Path(folder)).result()}")
+@click.argument("cases", nargs=-1, metavar="[KIND:ROWS]...")
+def main(cases: tuple[str, ...]) -> None:
+    for case in cases or ("plain:100000", "plain:10000000", "url:2000000", "mixed:2000000"):
+        kind, rows = case.split(":")
+        fresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+        with tempfile.TemporaryDirectory() as scratch, fresh:
+            fresh.submit(write_tables, folder := Path(scratch), kind, int(rows)).result()
+            (seconds, peak), floor = fresh.submit(ours, folder).result(), fresh.submit(bare, folder).result()
+        click.echo(
+            f"{int(rows):,} {kind} ids: {seconds:.1f} s, {seconds / floor:.1f}x the bare join, peak {peak:.2f} GB"
+        )
 
 
 if __name__ == "__main__":

@@ -4,29 +4,8 @@ import hashlib
 import uuid
 from urllib.parse import quote
 
-WORDS = [
-    "oak",
-    "elm",
-    "fir",
-    "ash",
-    "yew",
-    "bay",
-    "box",
-    "fig",
-    "gum",
-    "may",
-    "pine",
-    "lime",
-    "pear",
-    "plum",
-    "teak",
-    "palm",
-    "alder",
-    "aspen",
-    "beech",
-    "birch",
-    "cedar",
-]
+TREES = "oak elm fir ash yew bay box fig gum may pine lime pear plum teak palm alder aspen beech birch cedar"
+WORDS = TREES.split()
 
 
 def digest(number, length=32):

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from controlarm.errors import UserError
 from controlarm.tables.header import ID_LIKE, column_key, shown
+from controlarm.tables.id_column import IdColumn, among
 from controlarm.tables.ids import DISTINCT, comparison_keys, plain_keys
 from controlarm.tables.read import READERS, read_table, table_columns
-from controlarm.tables.respelt import IdColumn, among, respelt_pairs
+from controlarm.tables.respelt import respelt_pairs
 from controlarm.tables.shards import shards_of
 from controlarm.tables.typed import scan_parquet
 

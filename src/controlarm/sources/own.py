@@ -14,8 +14,8 @@ from controlarm.sources.own_map import apply_source_map
 from controlarm.sources.own_tables import USUAL, read_items, read_source_map
 from controlarm.sources.settings import Reading
 from controlarm.tables.header import shown
+from controlarm.tables.id_column import among
 from controlarm.tables.ids import DISTINCT, UNKNOWN, unify
-from controlarm.tables.respelt import among
 
 MOST_IDS_SORTED = 100_000
 

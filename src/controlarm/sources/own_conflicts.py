@@ -10,8 +10,9 @@ import polars as pl
 from controlarm.errors import UserError
 from controlarm.sources.own_tables import other_id_columns
 from controlarm.tables.header import shown
+from controlarm.tables.id_column import IdColumn, among
 from controlarm.tables.ids import DISTINCT, comparison_keys, plain_keys
-from controlarm.tables.respelt import IdColumn, among, respelt_pairs
+from controlarm.tables.respelt import respelt_pairs
 
 IS_NUMBER = pl.col("key").str.contains("^[0-9]{1,9}$")  # only these are equal by chance
 MOST_OWN_SOURCES_BY_CHANCE = 9  # two unrelated numberings agree on about one row, whatever their size

@@ -8,8 +8,8 @@ import polars as pl
 from controlarm.errors import UserError
 from controlarm.sources.own_conflicts import IS_NUMBER, chain_error
 from controlarm.tables.header import shown
+from controlarm.tables.id_column import among
 from controlarm.tables.ids import DISTINCT, comparison_keys, unify
-from controlarm.tables.respelt import among
 
 SAY_WHOSE = "give the map a column `split` that says whose item each row is: train_x, train_y or validation"
 

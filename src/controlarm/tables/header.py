@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +23,7 @@ ID_LIKE = (
 Row = Sequence[str | None]
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """`Source ID`, `source-id` and `sourceId` all name the column source_id."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())

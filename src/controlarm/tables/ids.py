@@ -9,7 +9,8 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.tables.header import shown
-from controlarm.tables.respelt import IdColumn, among, loosened, respelt_pairs, tokens_of
+from controlarm.tables.id_column import IdColumn, among, loosened, tokens_of
+from controlarm.tables.respelt import respelt_pairs
 
 DISTINCT = "distinct"
 UNKNOWN = ["", "-", "--", "-1", "?", "\\n", "#n/a", "<na>", "n/a", "na", "nan", "none", "null", "missing", "unknown"]

@@ -1,0 +1,103 @@
+"""A column of ids, and the words and numbers that they are made of."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import unquote
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+TOKEN = r"[0-9a-f]{8,}\b|[0-9]+|[^\W0-9_]+"  # a hash, a number or a word
+IDS_AT_ONCE = 1 << 18
+
+
+def loosened(ids: pl.Series) -> pl.Series:
+    """In small letters, without percent-encoding or accents."""
+    if len(odd := ids.str.contains("[^ -$&-~]").arg_true()):
+        plain = pl.Series([unicodedata.normalize("NFKD", unquote(text)) for text in ids.gather(odd)])
+        ids = ids.clone().scatter(odd, plain.str.replace_all(r"\p{Mn}", "").str.replace_all(r"[^\w -~]", " "))
+    return ids.str.to_lowercase()
+
+
+def tokens_of(loose: pl.Series) -> pl.Series:
+    """The hashes, numbers and words of each id. Numbers lose their padding, so that 0 is empty."""
+    found = loose.str.replace_all("_", " ", literal=True).str.extract_all(TOKEN)
+    return found.list.eval(pl.element().str.strip_chars_start("0"))
+
+
+def among(keys: pl.Series, others: pl.Series) -> pl.Series:
+    """`is_in` by 64-bit hashes, which takes a fraction of its time and memory. Null is among nothing."""
+    ours, theirs = keys.drop_nulls(), others.drop_nulls()
+    if ours.is_empty() or theirs.is_empty() or ours.max() < theirs.min() or theirs.max() < ours.min():  # type: ignore[operator]
+        return pl.repeat(False, len(keys), eager=True)
+    return keys.hash().is_in(theirs.hash().implode()) & keys.is_not_null()
+
+
+@dataclass(frozen=True)
+class IdColumn:
+    """A column's ids as they are written, and the keys that they are compared by."""
+
+    ids: pl.Series
+    keys: pl.Series
+
+    @cached_property
+    def form(self) -> str | None:
+        """A pattern that every id fits, if all are alike but for their numbers and hashes."""
+        keys = self.keys.drop_nulls()
+        sample = [re.split("([0-9a-f]{8,}|[0-9]+)", key) for key in keys.gather_every(1 + len(keys) // 500)]
+        if len({len(parts) for parts in sample}) != 1:
+            return None
+        form = "".join(map(_form_of_part, zip(*sample, strict=True)))
+        return form if not re.search(r"\\[?#].*\[0-9", form) and keys.str.contains(f"^{form}$").all() else None
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """Each distinct id, with the sum of its tokens' hashes and the hash of its letters and digits alone."""
+        rows = pl.DataFrame({"id": self.ids, "key": self.keys}).drop_nulls()
+        rows = rows.filter(pl.col("key").hash().is_first_distinct())
+        parts = [_hashed(rows["key"].slice(start, IDS_AT_ONCE)) for start in range(0, len(rows) or 1, IDS_AT_ONCE)]
+        return rows.hstack(pl.concat(parts)).with_row_index("row")
+
+    @property
+    def tokens(self) -> pl.DataFrame:
+        return self.rows.select("row", token="tokens").explode("token", empty_as_null=False)
+
+    @cached_property
+    def counts(self) -> pl.DataFrame:
+        return self.tokens.group_by("token").len().sort("token")
+
+    def holders(self, tokens: Sequence[str]) -> int:
+        """How many ids have the rarest of these tokens."""
+        known, counts, wanted = *self._sorted_counts, pl.Series(tokens, dtype=pl.String).hash().to_numpy()
+        places = np.searchsorted(known, wanted) % max(1, len(known))
+        return int(counts[places].min()) if tokens and len(known) and (known[places] == wanted).all() else 0
+
+    def share(self, tokens: Sequence[str]) -> float:
+        return self.holders(tokens) / max(1, len(self.rows))
+
+    @cached_property
+    def _sorted_counts(self) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
+        return self.counts["token"].to_numpy(), self.counts["len"].to_numpy()
+
+    def holding(self, tokens: Sequence[str]) -> pl.DataFrame:
+        return self.rows.filter(pl.col("tokens").list.contains(token) for token in pl.Series(tokens).hash())
+
+
+def _hashed(keys: pl.Series) -> pl.DataFrame:
+    loose = loosened(keys)
+    tokens = tokens_of(loose).list.eval(pl.element().hash())
+    letters = loose.str.replace_many(list(f"{string.punctuation} "), "").str.strip_chars_start("0")
+    return pl.DataFrame({"tokens": tokens, "total": tokens.list.sum(), "letters": letters.hash()})
+
+
+def _form_of_part(values: Sequence[str]) -> str:
+    if len(set(values)) == 1:
+        return pl.escape_regex(values[0])
+    if all(re.fullmatch("0|[1-9][0-9]*", value) for value in values):
+        return "(?:[1-9][0-9]*|[0-9])"
+    return f"[0-9a-f]{{{len(values[0])}}}"
