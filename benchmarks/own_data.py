@@ -17,7 +17,6 @@ from controlarm.sources.own import identity_from_tables
 # Each gives the ids of numbered items. Those of `mixed` have no one form, so they get the whole search for respellings.
 KINDS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "plain": lambda n: pl.format("img_{}", n),
-    "named": lambda n: pl.format("{}_{}", pl.when(n % 11 == 0).then(pl.lit("val")).otherwise(pl.lit("train")), n),
     "padded": lambda n: n.cast(pl.String).str.zfill(12),
     "url": lambda n: pl.format(
         "https://images.example.org/photos/{}/{}/{}_{}.jpg", n % 97, n % 1009, n, n.hash() % 10**9

@@ -115,7 +115,7 @@ def _find_own(folder: Path, options: Options, encoders: Mapping[str, Encoder]) -
 
 def _find_files(folder: Path, options: Options) -> tuple[dict[str, Path], dict[str, Path]]:
     named = {key: folder / path for key, path in options.files.items()}
-    caches = {role: named[f"embeddings.{role}"] for role in ROLES if f"embeddings.{role}" in named}
+    caches: dict[str, Path] = {role: named[f"embeddings.{role}"] for role in ROLES if f"embeddings.{role}" in named}
     return find_files(folder, {name: named[name] for name in TABLES if name in named}, caches)
 
 

@@ -78,7 +78,7 @@ def named_entries(entries: list[Path]) -> Iterator[tuple[str, Path]]:
     for path in entries:
         if name := _name_of(path.name if path.is_dir() else path.stem):
             sides = [role for role in ROLES if name in (role, SPLIT_OF_ROLE[role])]
-            inner = [(role, path / EMBEDDINGS_OF_SIDE[role[-1]]) for role in sides]
+            inner: list[tuple[str, Path]] = [(role, path / EMBEDDINGS_OF_SIDE[role[-1]]) for role in sides]
             yield from [(role, place) for role, place in inner if place.is_dir()] or [(name, path)]
         elif (number := re.search(SHARD_NUMBER, path.stem)) and (name := _name_of(path.stem[: number.start()])):
             yield name, path.with_name(f"{path.stem[: number.start(1)]}[0-9]*{path.suffix}")

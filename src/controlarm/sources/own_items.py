@@ -124,7 +124,7 @@ def images_named(
     names: pl.Series, files: Sequence[ImageFile], whose: str, place: str, join: str | None
 ) -> list[ImageFile]:
     """A name is a file's whole path, or else its path from any folder on; with or without the suffix; or an id."""
-    whole, ends = defaultdict(list), defaultdict(list)
+    whole, ends = defaultdict[str, list[ImageFile]](list), defaultdict[str, list[ImageFile]](list)
     for file in files:
         parts = PurePosixPath(_normal(str(file))).parts
         for start in range(len(parts)):

@@ -91,7 +91,7 @@ class IdColumn:
 def _hashed(keys: pl.Series) -> pl.DataFrame:
     loose = loosened(keys)
     tokens = tokens_of(loose).list.eval(pl.element().hash())
-    letters = loose.str.replace_many(list(f"{string.punctuation} "), "").str.strip_chars_start("0")
+    letters = loose.str.replace_many(list(f"{string.punctuation} "), [""]).str.strip_chars_start("0")
     return pl.DataFrame({"tokens": tokens, "total": tokens.list.sum(), "letters": letters.hash()})
 
 

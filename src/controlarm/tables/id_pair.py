@@ -112,7 +112,8 @@ class Pair:
             return is_most > 0.1 or not numbers_only
         if not numbers_only and self._swaps_like_words():
             return True
-        if other.share(ours) > 0.01 * one.share(ours) or any(column.share(ours) for column in elsewhere):
+        is_own = other.share(ours) <= one.share(ours) / 100 and not any(column.share(ours) for column in elsewhere)
+        if not is_own or other.share(theirs) < one.share(theirs) / 4:
             return False
         counts_up = [number.min() <= 1 + 0.05 * number.max() for number in numbers]
         if len(mixed := one.holding(theirs)) < LEAST_REPEATS:
@@ -121,7 +122,7 @@ class Pair:
         both = among(_rest(holders[0], ours), _rest(mixed, theirs)).sum()
         density = len(numbers[0]) / (1 + np.ptp(numbers[0]))
         shared_out = not both and (len(mixed) * density >= 4 or density < 0.01)
-        return shared_out or both > len(holders[0]) / 4 or (both > 0.9 * len(mixed) and not counts_up[0])
+        return bool(shared_out or both > len(holders[0]) / 4 or (both > 0.9 * len(mixed) and not counts_up[0]))
 
     def swaps_a_usual_word(self, other: IdColumn) -> bool:
         """Whether theirs has a word of most of its column's ids, where ours has one that the column lacks."""
@@ -160,7 +161,7 @@ def _rest(rows: pl.DataFrame, tokens: list[str]) -> pl.Series:
 def _numbers(rows: pl.DataFrame) -> NDArray[np.int64]:
     """The distinct values of the number that varies most among these ids."""
     found = loosened(rows["key"]).str.extract_all("[0-9]+")
-    places = range(-min(found.list.len().min() or 1, 8), 0)  # type: ignore[arg-type,operator,type-var]
+    places = range(-max(1, int(found.list.len().to_numpy().min(initial=8))), 0)
     values = (found.list.get(place, null_on_oob=True).str.tail(18).cast(pl.Int64).drop_nulls() for place in places)
     return max((value.unique().to_numpy() for value in values), key=len)
 
@@ -171,7 +172,8 @@ def _beyond_chance(ours: NDArray[np.int64], theirs: NDArray[np.int64]) -> bool:
 
     step = max(1, int(np.gcd.reduce(np.concatenate([ours - ours[0], theirs - theirs[0]]))))
     met, *shifted = (int(np.isin(ours + shift * step, theirs).sum()) for shift in (0, *SHIFTS))
-    return met > 1.5 * np.mean(shifted) and bdtrc(met - 1, met + sum(shifted), 1 / (1 + len(SHIFTS))) < BY_CHANCE
+    chance = bdtrc(met - 1, met + sum(shifted), 1 / (1 + len(SHIFTS)))
+    return bool(met > 1.5 * np.mean(shifted) and chance < BY_CHANCE)
 
 
 def _is_number(token: str) -> bool:

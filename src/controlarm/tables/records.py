@@ -36,7 +36,7 @@ def read_records(wanted: Wanted) -> pl.DataFrame:
         for key, value in record.items():
             name = name_of(key)
             header[name or key] = None
-            if name in wanted.lists and not isinstance(value, dict):
+            if name and name in wanted.lists and not isinstance(value, dict):
                 texts = value if isinstance(value, list) else [value]
                 if name not in cells and all(isinstance(text, str | None) for text in texts):
                     cells[name] = texts

@@ -59,7 +59,7 @@ def _nearest(one: IdColumn, other: IdColumn, ours: pl.DataFrame, theirs: pl.Data
 def _judged(
     pairs: pl.DataFrame, one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn]
 ) -> list[tuple[str, str]]:
-    """The pairs that are respellings, among some of each kind. The commonest kinds go first, then the closest pairs."""
+    """The respellings among some pairs of each kind. The commonest kinds go first, then the closest pairs."""
     pairs = pairs.with_columns(repeats=pl.len().over("difference"), rank=pl.int_range(pl.len()).over("difference"))
     order = [pl.col("repeats"), pl.col("depth"), -pl.col("row").cast(pl.Int64), pl.col("partner")]
     pairs = pairs.filter(pl.col("rank") < MOST_OF_A_KIND).top_k(MOST_JUDGED, by=order).sort(order, descending=True)

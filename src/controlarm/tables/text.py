@@ -99,7 +99,7 @@ def _reader(lines: TextIO | list[str], separator: str, strict: bool) -> Any:
 
 def find_layout(wanted: Wanted) -> Layout:
     """The separator and the row under which a header names the most wanted columns."""
-    candidates = []
+    candidates: list[tuple[Any, Layout, list[list[str]]]] = []
     with wanted.path.open(encoding="utf-8-sig", newline="") as file:
         for separator in "\t" + SEPARATORS if wanted.path.suffix.lower() == ".tsv" else SEPARATORS:
             file.seek(0)
