@@ -76,7 +76,7 @@ def add_source(
         write_text(path, yaml.safe_dump(pins, sort_keys=False, allow_unicode=True))
         if findings is not None:
             findings += found.findings + _passed_over(folder, load_source(name, root))
-    register_folder(root, name, folder)
+    register_folder(root, name, folder, found_files(folder))
     return load_source(name, root)
 
 

@@ -43,6 +43,7 @@ class Survey:
     encoders: Mapping[str, Encoder]
     reading: Reading
     findings: list[tuple[str, str]] = field(default_factory=list)
+    _widths: dict[str, int] = field(default_factory=dict)
 
     def run(self) -> None:
         """Settle which rows are one item and which images are in use, and refuse with a list of all that is wrong."""
@@ -109,6 +110,8 @@ class Survey:
         from controlarm.embeddings.reduction import reduced_parts, refuse_repeats  # torch, which little else needs
 
         path, cache = self.caches[role], self._open(role)
+        if (width := self._widths.setdefault(role[-1], cache.shape[-1])) != cache.shape[-1]:
+            raise UserError(f"train_{role[-1]} is {width} wide and {role} is {cache.shape[-1]}; use one encoder")
         rows, how = items.cache_rows(role, path, self.ids_of(role), len(cache))
         parts = reduced_parts(cache, rows, path.name)
         if role == "validation_x" and not self.reading.x_item:
