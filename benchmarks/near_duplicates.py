@@ -22,7 +22,7 @@ from controlarm.embeddings.encoders import load_encoder
 from controlarm.embeddings.image_files import ImageFile, list_images
 from controlarm.embeddings.pictures import decode
 from controlarm.leaks.detectors import PHASH_BITS, NearDuplicates
-from controlarm.leaks.fingerprints import fingerprints
+from controlarm.leaks.images.fingerprints import fingerprints
 from controlarm.leaks.search import scored_pairs
 from controlarm.provenance.streams import stream
 from controlarm.sources.layout import CACHES

@@ -5,7 +5,7 @@ from scipy.fft import dctn
 from controlarm.embeddings import neighbours
 from controlarm.embeddings.neighbours import close_pairs
 from controlarm.errors import UserError
-from controlarm.leaks.fingerprints import perceptual_hash
+from controlarm.leaks.images.fingerprints import perceptual_hash
 from tests.embeddings.tiny import picture
 
 

@@ -7,7 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]+"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+WORD = rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+"
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 TEXTS_A_BATCH = 5_000
 
@@ -24,12 +25,13 @@ def hashed_words(texts: Sequence[str]) -> tuple[Hashes, Counts]:
 
 def shingles(texts: Sequence[str], length: int) -> tuple[Hashes, Counts]:
     """Every run of `length` words, text after text, and how many each text has. A shorter text is one run."""
-    batches = [_shingles(texts[at : at + TEXTS_A_BATCH], length) for at in range(0, len(texts) or 1, TEXTS_A_BATCH)]
+    starts = range(0, len(texts) or 1, TEXTS_A_BATCH)
+    batches = [runs_of(*hashed_words(texts[at : at + TEXTS_A_BATCH]), length) for at in starts]
     return np.concatenate([hashes for hashes, _ in batches]), np.concatenate([counts for _, counts in batches])
 
 
-def _shingles(texts: Sequence[str], length: int) -> tuple[Hashes, Counts]:
-    words, counts = hashed_words(texts)
+def runs_of(words: Hashes, counts: Counts, length: int) -> tuple[Hashes, Counts]:
+    """As `shingles`, from words that are hashed already."""
     ends = np.repeat(np.cumsum(counts), counts)
     words_left = ends - np.arange(len(words))
     starts = np.flatnonzero(words_left >= np.repeat(np.minimum(counts, length), counts))

@@ -86,7 +86,7 @@ def _compare(detector: Detector, features: Features, identity: pl.DataFrame, spl
 
 def _fingerprints(source: Source) -> dict[str, Features]:
     from controlarm.embeddings.chunks import site_store
-    from controlarm.leaks.fingerprints import fingerprints
+    from controlarm.leaks.images.fingerprints import fingerprints
     from controlarm.sources.raw import raw_images
 
     files = {split: raw_images(source, role) for split, role in IMAGES_OF_SPLIT.items()}
