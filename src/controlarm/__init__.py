@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 # Imported on first use, so that a program or a stage loads only what it runs.
-_MODULE_OF = {"compare": "controlarm.comparison.run"}
+_MODULE_OF = {"audit": "controlarm.leaks.audit.run", "compare": "controlarm.comparison.run"}
 __all__ = list(_MODULE_OF)
 
 

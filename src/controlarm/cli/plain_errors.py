@@ -9,11 +9,9 @@ from controlarm.errors import UserError
 EXTRA_OF_MODULE = {
     "dask": "dask",
     "distributed": "dask",
-    "PIL": "encoders",
     "transformers": "encoders",
     "nupunkt": "text",
     "pynvml": "text",
-    "rapidfuzz": "text",
     "tokenizers": "text",
     "pylibmgm": "reference",
     "sklearn": "reference",

@@ -1,12 +1,10 @@
 """The page on which a reviewer judges pairs of images. It holds no score, name, text or outcome."""
 
-import base64
-import io
 from collections.abc import Sequence
 from typing import get_args
 
-from controlarm.embeddings.pictures import decode, map_files
 from controlarm.leaks.decisions import FORMAT_VERSION, Verdict
+from controlarm.leaks.images.thumbnails import thumbnails
 from controlarm.leaks.review import Sampled
 from controlarm.report.page import render_page
 
@@ -16,7 +14,7 @@ LONGEST_SIDE = 512
 def review_page(source: str, sample: Sequence[Sampled]) -> str:
     """A pair that several detectors drew is shown once."""
     pairs = {pair.id: pair.images for pair in sample}
-    uris = map_files(_thumbnail, [file for images in pairs.values() for file in images], "making the review page")
+    uris = thumbnails([file for images in pairs.values() for file in images], LONGEST_SIDE)
     return render_page(
         "leaks/assets/review_page.html",
         source=source,
@@ -24,11 +22,3 @@ def review_page(source: str, sample: Sequence[Sampled]) -> str:
         verdicts=get_args(Verdict),
         format_version=FORMAT_VERSION,
     )
-
-
-def _thumbnail(content: bytes) -> str:
-    picture, buffer = decode(content), io.BytesIO()
-    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    picture.info.clear()  # a file's comment would be saved along
-    picture.save(buffer, "JPEG", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -24,7 +24,7 @@ Indices = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Level:
-    """A view blurred by `sharp` less the view blurred by `soft`, at `side` pixels, of which `margin` are not compared."""
+    """A view blurred by `sharp` less the view blurred by `soft`, at `side` pixels. Its `margin` is not compared."""
 
     side: int
     sharp: float

@@ -55,7 +55,9 @@ def allowed_edits(ours: Signed, own_share: pl.Series) -> Sizes:
 def edited_pairs(ours: Signed, allowed: Sizes, texts: pl.Series) -> pl.DataFrame:
     """The score is the share of our characters that needed no edit. Another number is no typo, and no match."""
     theirs = sign(texts, MOST_EDITS)
-    return pl.concat([no_pairs(), *(_verified(ours, allowed, theirs, *part) for part in _possible(ours, allowed, theirs))])
+    return pl.concat(
+        [no_pairs(), *(_verified(ours, allowed, theirs, *part) for part in _possible(ours, allowed, theirs))]
+    )
 
 
 def _possible(ours: Signed, allowed: Sizes, theirs: Signed) -> Iterator[Indices]:
@@ -108,7 +110,16 @@ def _mark(
     """A pair stays possible unless one text has more than twice the allowed edits of bits that the other lacks."""
     for i in range(len(rows)):
         row = rows[i]
-        own = (ours[0, row], ours[1, row], ours[2, row], ours[3, row], ours[4, row], ours[5, row], ours[6, row], ours[7, row])
+        own = (
+            ours[0, row],
+            ours[1, row],
+            ours[2, row],
+            ours[3, row],
+            ours[4, row],
+            ours[5, row],
+            ours[6, row],
+            ours[7, row],
+        )
         our_count, most = our_set[row], 2 * allowed[row]
         for j in range(theirs.shape[1]):
             common = 0

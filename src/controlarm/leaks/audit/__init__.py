@@ -1,0 +1,1 @@
+"""`controlarm audit`: what a test set shares with a training set."""
