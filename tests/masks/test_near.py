@@ -63,7 +63,7 @@ def test_each_detector_removes_its_copies_with_their_sources_and_equal_texts_rem
         assert (0 in control.train_y_indices) == (6 in control.train_y_indices)
     assert (masks[-3].variant, masks[-3].method["threshold"]) == ("fully_dedup_phash_v1", 6)
     assert len(population.derive("fully_dedup").train_y_indices) == TEXTS - 1
-    assert found_table(matches).row(2) == ("phash", 6, 4, 3, 1, 1, 6, 1)
+    assert found_table(matches).row(2) == ("phash", 6, 4, 3, 1, 1, 6, 1, 0, 4)
 
     selection = select(
         population.identity, masks, Caps(train=None, queries=None, subset_seed=0), matches.among_validation()
@@ -91,7 +91,7 @@ def test_a_stricter_cosine_keeps_fewer_near_misses(least, kept):
 def test_hash_distances_and_their_bands(most):
     (detector,) = NearDuplicates(phash=most).detectors()
     bits = np.arange(64) < np.arange(65)[:, None]  # row d differs from row 0 in d bits
-    found = scored_pairs(detector, bits[:1], bits)
+    found = scored_pairs(detector, {"phash": bits[:1]}, {"phash": bits})
     assert found["score"].to_list() == [64 - distance for distance in range(most + 3)]
     assert detector.least_matched == 64 - most
     assert [band.matched for band in detector.bands][-2:] == [True, False]

@@ -9,9 +9,9 @@ from controlarm.arrays.products import Rounded, code_products, in_8_bits, in_32_
 from controlarm.arrays.rows import Doubles, Floats, Indices, Rows, as_rows
 from controlarm.arrays.threads import over_rows
 from controlarm.errors import UserError
+from controlarm.groups.pairs import refuse_too_many
 
 TILE_ROWS, TILE_COLUMNS = 1024, 4096
-MOST_PAIRS = 20_000_000
 
 
 def close_pairs(a: Rows, b: Rows | None, least: float) -> tuple[Indices, Doubles]:
@@ -42,14 +42,6 @@ def close_pairs(a: Rows, b: Rows | None, least: float) -> tuple[Indices, Doubles
     pairs, cosines = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(pairs[:, 0], kind="stable")
     return pairs[order], cosines[order]
-
-
-def refuse_too_many(pairs: int) -> None:
-    if pairs > MOST_PAIRS:
-        raise UserError(
-            f"more than {MOST_PAIRS:,} pairs of images are alike; use a stricter threshold, "
-            "or take blank and placeholder images out of the source"
-        )
 
 
 def _as_unit(rounded: Rounded, rows: torch.Tensor) -> Rounded:

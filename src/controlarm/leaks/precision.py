@@ -17,6 +17,8 @@ FOUND = (
     "of_those_found",
     "pairs_beyond_metadata",
     "validation_pairs",
+    "training_images_matching_validation",
+    "validation_images_matched",
 )
 PRECISION = (
     *("detector", "band", "matched", "pairs", "sampled"),
@@ -32,7 +34,9 @@ def found_table(matches: Matches) -> pl.DataFrame:
         known = pairs.filter("same_source")
         within = matches.pairs.filter("matched", detector=detector.name, split="validation")
         counts = matches.known_texts, known["row"].n_unique(), len(pairs) - len(known), len(within)
-        rows.append((detector.name, detector.threshold, *texts, *counts))
+        leaked = matches.with_validation().filter(detector=detector.name)
+        images = leaked.filter(split="train_x")["row"].n_unique(), leaked["other_row"].n_unique()
+        rows.append((detector.name, detector.threshold, *texts, *counts, *images))
     return pl.DataFrame(rows, FOUND, orient="row", schema_overrides={"threshold": pl.Float64})
 
 
@@ -46,7 +50,7 @@ def precision_table(
     """
     rows = []
     for detector in matches.settings.detectors():
-        pairs = matches.of_texts(detector.name).filter(~pl.col("same_source"))
+        pairs = matches.beyond_metadata(detector.name)
         for number, band in enumerate(detector.bands):
             ids = {pair for name, of_band, pair in sample if (name, of_band) == (detector.name, number)}
             decided = [verdicts[pair] for pair in ids if pair in verdicts]

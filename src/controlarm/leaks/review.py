@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import polars as pl
-
 from controlarm.embeddings.image_files import ImageFile
 from controlarm.embeddings.pictures import file_hashes
 from controlarm.leaks.matches import Matches
@@ -29,11 +27,11 @@ def draw_sample(source: Source, matches: Matches) -> list[Sampled]:
     files = {split: raw_images(source, role) for split, role in IMAGES_OF_SPLIT.items()}
     drawn = []
     for detector in matches.settings.detectors():
-        pairs = matches.of_texts(detector.name).filter(~pl.col("same_source"))
+        pairs = matches.beyond_metadata(detector.name)
         for band in range(len(detector.bands)):
             # Texts often share an image, and a pair of images is one trial however many rows it stands for.
-            rows = pairs.filter(band=band).select("row", "other_split", "other_row").iter_rows()
-            distinct = list(dict.fromkeys((files["train_y"][row], files[split][other]) for row, split, other in rows))
+            rows = pairs.filter(band=band).select("split", "row", "other_split", "other_row").iter_rows()
+            distinct = list(dict.fromkeys((files[ours][i], files[theirs][j]) for ours, i, theirs, j in rows))
             chosen = stream(0, "review", detector.name, band).permutation(len(distinct))
             drawn += [(detector.name, band, distinct[each]) for each in chosen[: matches.settings.reviewed_per_band]]
     shown = list({file for *_, images in drawn for file in images})

@@ -1,5 +1,6 @@
-"""Compare the images behind the training texts with the validation and training images, and the validation images
-with each other. torch and Pillow are imported only once a detector needs them."""
+"""A study's search: both training sides against the validation images, the images behind the texts against the
+training images, and the validation images against each other. torch and Pillow are imported only once a detector
+needs them."""
 
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from controlarm.groups.pairs import Found, equal_keys, every_pair, firsts, no_pairs, pairs_of, renumbered
 from controlarm.leaks.detectors import PHASH_BITS, Detector, NearDuplicates
 from controlarm.leaks.matches import SCHEMA, Matches
 from controlarm.provenance.hashes import sha256_array
@@ -18,7 +20,7 @@ from controlarm.sources.roles import Role
 from controlarm.sources.settings import Source
 
 IMAGES_OF_SPLIT: dict[str, Role] = {"train_y": "train_y", "validation": "validation_x", "train_x": "train_x"}
-COMPARED = (("train_y", "validation"), ("train_y", "train_x"), ("validation", "validation"))
+COMPARED = (("train_y", "validation"), ("train_y", "train_x"), ("validation", "validation"), ("train_x", "validation"))
 
 Features = dict[str, NDArray[Any]]
 
@@ -26,45 +28,66 @@ Features = dict[str, NDArray[Any]]
 def find_matches(source: Source, identity: pl.DataFrame, settings: NearDuplicates, text_images: Path) -> Matches:
     """The cosine detector leaves the cache of the texts' images in the folder `text_images`."""
     detectors, frames, inputs = settings.detectors(), [pl.DataFrame(schema=SCHEMA)], {}
-    hashes = _fingerprints(source) if any(detector.name != "cosine" for detector in detectors) else {}
+    prints = _fingerprints(source, detectors)
     for detector in detectors:
         if detector.name == "cosine":
-            features, inputs[detector.name] = _embeddings(source, identity, text_images)
+            rows, inputs[detector.name] = _embeddings(source, identity, text_images)
+            features = {split: prints.get(split, {}) | {"cosine": rows[split]} for split in rows}
         else:
-            features = {split: found[detector.name] for split, found in hashes.items()}
-            inputs[detector.name] = {split: sha256_array(found["bytes"]) for split, found in hashes.items()}
+            features = prints
+            inputs[detector.name] = {split: sha256_array(found["bytes"]) for split, found in prints.items()}
         frames += [_compare(detector, features, identity, *splits) for splits in COMPARED]
     known = shares_source(rows_of(identity, "train_y"), identity.filter(pl.col("split") != "train_y"))
-    return Matches(settings, inputs, int(known.sum()), pl.concat(frames))
+    featureless = {split: count for split, found in prints.items() if (count := int(found["featureless"].sum()))}
+    return Matches(settings, inputs, int(known.sum()), pl.concat(frames), featureless)
 
 
-def scored_pairs(detector: Detector, a: NDArray[Any], b: NDArray[Any] | None) -> pl.DataFrame:
+def scored_pairs(detector: Detector, a: Features, b: Features | None) -> pl.DataFrame:
     """row, other_row and score of each pair that the detector keeps. Without `b`, the pairs within `a`."""
+    if detector.name in ("cosine", "phash"):
+        return _close(detector, a, b)
+    pairs = every_pair(_found(detector, a, b or a))
+    if b is None:  # aligning either image with the other gives a score
+        ends = pl.col("row"), pl.col("other_row")
+        pairs = pairs.filter(ends[0] != ends[1]).with_columns(
+            row=pl.min_horizontal(ends), other_row=pl.max_horizontal(ends)
+        )
+        pairs = pairs.group_by("row", "other_row").agg(pl.col("score").max())
+    return pairs.select("row", "other_row", "score").sort("row", "other_row")
+
+
+def _found(detector: Detector, a: Features, b: Features) -> Found:
+    from controlarm.leaks.images.search import find_images, keys_of
+
+    if detector.name == "aligned":
+        return find_images(a, b, detector.least_kept)
+    ours, theirs = keys_of(a, detector.name), keys_of(b, detector.name)
+    return Found(equal_keys(ours, theirs), firsts(ours), firsts(theirs))
+
+
+def _close(detector: Detector, a: Features, b: Features | None) -> pl.DataFrame:
     from controlarm.embeddings.neighbours import close_pairs
 
-    if detector.name == "cosine":
-        pairs, scores = close_pairs(a, b, detector.least_kept)
-    elif detector.name == "phash":
+    def compared(features: Features) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        """Images with no detail have one look, whatever they show."""
+        values = features[detector.name]
+        rows = np.flatnonzero(~features.get("featureless", np.zeros(len(values), np.bool_)))
+        values = values if len(rows) == len(values) else values[rows]
         # With bits as -1 and +1, a cosine counts the equal ones.
-        least = 2 * (detector.least_kept - 0.5) / PHASH_BITS - 1
-        pairs, cosines = close_pairs(a * np.float32(2) - 1, None if b is None else b * np.float32(2) - 1, least)
-        scores = np.rint((cosines + 1) * PHASH_BITS / 2)
-    else:
-        return _equal_pairs(a, b)
-    return pl.DataFrame({"row": pairs[:, 0], "other_row": pairs[:, 1], "score": scores})
+        return rows, values * np.float32(2) - 1 if detector.name == "phash" else values
+
+    (rows, ours), (other_rows, theirs) = compared(a), compared(b or a)
+    if not len(rows) or not len(other_rows):
+        return no_pairs()
+    least = 2 * (detector.least_kept - 0.5) / PHASH_BITS - 1 if detector.name == "phash" else detector.least_kept
+    pairs, cosines = close_pairs(ours, None if b is None else theirs, least)
+    scores = np.rint((cosines + 1) * PHASH_BITS / 2) if detector.name == "phash" else cosines
+    return renumbered(pairs_of(pairs[:, 0], pairs[:, 1], scores), rows, other_rows)
 
 
-def _equal_pairs(a: NDArray[Any], b: NDArray[Any] | None) -> pl.DataFrame:
-    from controlarm.embeddings.neighbours import refuse_too_many
-
-    ours = pl.DataFrame({"hash": a}).with_row_index("row")
-    theirs = pl.DataFrame({"hash": a if b is None else b}).with_row_index("other_row")
-    refuse_too_many(int(ours.join(theirs.group_by("hash").len(), on="hash")["len"].cast(pl.Int64).sum()))
-    pairs = ours.join(theirs, on="hash").select(pl.col("row", "other_row").cast(pl.Int64), score=1.0)
-    return (pairs.filter(pl.col("row") < pl.col("other_row")) if b is None else pairs).sort("row", "other_row")
-
-
-def _compare(detector: Detector, features: Features, identity: pl.DataFrame, split: str, other: str) -> pl.DataFrame:
+def _compare(
+    detector: Detector, features: dict[str, Features], identity: pl.DataFrame, split: str, other: str
+) -> pl.DataFrame:
     pairs = scored_pairs(detector, features[split], None if split == other else features[other])
     ours, theirs = (
         rows_of(identity, name).select(pl.when("known").then("source")).to_series().gather(pairs[column])
@@ -84,12 +107,17 @@ def _compare(detector: Detector, features: Features, identity: pl.DataFrame, spl
     )
 
 
-def _fingerprints(source: Source) -> dict[str, Features]:
+def _fingerprints(source: Source, detectors: list[Detector]) -> dict[str, Features]:
+    """`cosine` needs no images, but learns from those that there are which of them are featureless."""
+    needed = any(detector.name != "cosine" for detector in detectors)
+    roles = {split: role for split, role in IMAGES_OF_SPLIT.items() if needed or source.images.get(role)}
+    if not detectors or not roles:
+        return {}
     from controlarm.embeddings.chunks import site_store
     from controlarm.leaks.images.fingerprints import fingerprints
     from controlarm.sources.raw import raw_images
 
-    files = {split: raw_images(source, role) for split, role in IMAGES_OF_SPLIT.items()}
+    files = {split: raw_images(source, role) for split, role in roles.items()}
     return {split: fingerprints(of_split, site_store()) for split, of_split in files.items()}
 
 

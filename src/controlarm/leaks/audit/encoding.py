@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from controlarm.embeddings.encoders import ENCODERS_FILE, Encoder, load_encoder
 from controlarm.embeddings.pictures import decode
 from controlarm.errors import UserError
+from controlarm.groups.pairs import Indices
 from controlarm.leaks.audit.items import Items
 from controlarm.leaks.audit.memory import unit_rows
-from controlarm.leaks.pairs import Indices
 from controlarm.progress import progress
 
 PACKAGE = Path(__file__).resolve().parents[2]

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from controlarm.groups.pairs import Found, equal_keys, firsts, strictest
 from controlarm.leaks.audit.items import Items
-from controlarm.leaks.pairs import Found, equal_keys, firsts, strictest
 from controlarm.leaks.texts.normal import normalised
 from controlarm.tables.ids import unify
 

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from controlarm.errors import UserError
+from controlarm.groups.pairs import Found, count_with_repeats, distinct, pairs_of, renumbered, strictest, with_repeats
 from controlarm.leaks.audit.encoding import Function, encode, encoded_part, named_encoder
 from controlarm.leaks.audit.files import read_items
 from controlarm.leaks.audit.identities import are_row_numbers, find_equal
@@ -17,7 +18,6 @@ from controlarm.leaks.audit.items import Columns, Items
 from controlarm.leaks.audit.memory import held_items
 from controlarm.leaks.audit.result import Audit
 from controlarm.leaks.defaults import ALIGNED, COSINE, NEAR_MISS_ALIGNED
-from controlarm.leaks.pairs import Found, count_with_repeats, distinct, pairs_of, renumbered, strictest, with_repeats
 from controlarm.tables.header import shown
 
 MOST_LISTED = 1_000_000

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from controlarm.groups.pairs import no_pairs, pairs_of, refuse_too_many
 from controlarm.leaks.images.alignment import COARSE, Indices, agreement, rough_agreement
 from controlarm.leaks.images.candidates import describe, nearest
 from controlarm.leaks.images.views import Floats, Grey
-from controlarm.leaks.pairs import no_pairs, pairs_of, refuse_too_many
 from controlarm.progress import progress
 
 CANDIDATES, WIDENING = 48, 8

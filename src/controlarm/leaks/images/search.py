@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from controlarm.groups.pairs import Found, distinct, equal_keys, firsts, renumbered, strictest
 from controlarm.leaks.images.aligned import aligned_pairs
 from controlarm.leaks.images.fingerprints import Fingerprints
-from controlarm.leaks.pairs import Found, distinct, equal_keys, firsts, renumbered, strictest
 
 
 def keys_of(prints: Fingerprints, kind: str) -> pl.Series:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from controlarm.groups.pairs import SCHEMA
 from controlarm.groups.shingles import Counts, runs_of
-from controlarm.leaks.pairs import SCHEMA
 
 RUN = 5
 # A run in more test texts than both of these is a template, such as an instruction, and shows no leak.

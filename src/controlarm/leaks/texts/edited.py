@@ -15,7 +15,7 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
 from controlarm.arrays.kernels import kernel
-from controlarm.leaks.pairs import Indices, no_pairs, pairs_of
+from controlarm.groups.pairs import Indices, no_pairs, pairs_of
 
 SHORTEST, LONGEST = 12, 400  # characters; `contained` finds the copies of longer texts
 CHARACTERS_AN_EDIT, MOST_EDITS = 15, 10

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from controlarm.leaks.pairs import Found, distinct, equal_keys, firsts, refuse_too_many, renumbered, strictest
+from controlarm.groups.pairs import Found, distinct, equal_keys, firsts, refuse_too_many, renumbered, strictest
 from controlarm.leaks.texts.contained import contained_pairs, index_runs
 from controlarm.leaks.texts.edited import allowed_edits, edited_pairs, sign
 from controlarm.leaks.texts.normal import normalised

@@ -85,3 +85,8 @@ def with_repeats(pairs: pl.DataFrame, ours: pl.Series | None, theirs: pl.Series 
             repeats = pl.DataFrame({column: first_rows, "repeat": np.arange(len(first_rows))})
             pairs = pairs.join(repeats, on=column).with_columns(pl.col("repeat").alias(column)).drop("repeat")
     return pairs
+
+
+def every_pair(found: Found) -> pl.DataFrame:
+    refuse_too_many(count_with_repeats(found.pairs, found.ours, found.theirs))
+    return with_repeats(found.pairs, found.ours, found.theirs)
