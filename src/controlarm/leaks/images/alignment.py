@@ -80,7 +80,7 @@ def agreement(ours: Grey, theirs: Grey, poses: Floats) -> Floats:
     _sample_each(theirs.astype(np.float32), poses, replace(FINE, margin=0).grid(), laid_over)
     their_detail = FINE.inner(FINE.band(laid_over.reshape(theirs.shape)))
     places = poses.reshape(-1, 2, 3) @ np.vstack([grid, np.ones_like(grid[0])])
-    shared = (np.abs(places) <= 1 - EDGE * 2 / SIDE).all(axis=1)
+    shared = np.asarray((np.abs(places) <= 1 - EDGE * 2 / SIDE).all(axis=1))
     scores = np.vecdot(_evened(probes[:, -1], shared), _evened(their_detail, shared))
     return np.asarray(scores * (shared.mean(axis=1) >= LEAST_SHARED))
 
@@ -107,7 +107,7 @@ def _probes(level: Level, views: Grey) -> Floats:
     """[n, 7, pixels]. Six rows turn what is laid over a view into a step of the pose; the last is the view itself."""
     bands, (xs, ys) = level.band(views), level.grid()
     unit, lengths = _unit(level.inner(bands))
-    down, across = (level.inner(slope) * (level.side / 2 / lengths) for slope in np.gradient(bands, axis=(1, 2)))
+    down, across = (level.inner(np.asarray(slope)) * (level.side / 2 / lengths) for slope in np.gradient(bands, axis=(1, 2)))
     slopes = np.stack([across * xs, across * ys, across, down * xs, down * ys, down], axis=1)
     # Brightness and contrast are free, so their directions are taken out.
     slopes -= slopes.mean(axis=2, keepdims=True) + (slopes @ unit[:, :, None]) * unit[:, None]
@@ -137,7 +137,7 @@ def _align(
                 total, square, gain = total + value, square + value * value, gain + value * probe[6, k]
                 p0, p1, p2 = p0 + value * probe[0, k], p1 + value * probe[1, k], p2 + value * probe[2, k]
                 p3, p4, p5 = p3 + value * probe[3, k], p4 + value * probe[4, k], p5 + value * probe[5, k]
-            length = np.sqrt(max(square - total * total / len(seen), 1e-6))
+            length = np.sqrt(np.maximum(square - total * total / len(seen), 1e-6))
             scores[pair] = gain / length
             if step < steps:
                 rate = 1 / max(gain, 0.3 * length)  # views that hardly agree would otherwise leap

@@ -36,7 +36,7 @@ def fingerprints(files: Sequence[ImageFile], store: Path | None = None, phash: b
         each = map_files(lambda content: _of_content(content, phash), distinct, "reading images")
         found = {name: np.array([one.pop(name) for one in each]) for name in list(each[0])}
         found["views"][~has_detail(found["views"])] = 0
-        found["featureless"] = ~found["views"].any(axis=(1, 2, 3))
+        found["featureless"] = np.asarray(~found["views"].any(axis=(1, 2, 3)))
         chunks.keep(hashes, found)
     if len(distinct) == len(files):
         return found
@@ -57,7 +57,7 @@ def _of_content(content: bytes, phash: bool) -> dict[str, Any]:
     for frame in frames(content):
         whole = _lossless(frame)
         pixels.update(f"{whole.shape} {whole.dtype}".encode())
-        pixels.update(whole)
+        pixels.update(whole.data)
         if blank:  # the look is that of the first frame that shows anything
             grey = grey_of(visible(frame))
             blank = grey.getcolors(1) is not None

@@ -48,7 +48,7 @@ def blur(width: float, side: int = SIDE, of_side: int = SIDE) -> Floats:
 
 
 def filtered(images: Floats, matrix: Floats) -> Floats:
-    return matrix @ images @ np.ascontiguousarray(matrix.T)
+    return np.asarray(matrix @ images @ np.ascontiguousarray(matrix.T))
 
 
 def _shrunk(grey: Image.Image) -> Grey:

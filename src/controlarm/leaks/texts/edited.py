@@ -122,7 +122,7 @@ def _mark(
         )
         our_count, most = our_set[row], 2 * allowed[row]
         for j in range(theirs.shape[1]):
-            common = 0
+            common = np.int64(0)
             for word in range(WORDS):
                 common += _count(own[word] & theirs[word, j])
             out[i, j] = max(our_count, their_set[j]) - common <= most
