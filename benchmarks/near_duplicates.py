@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 import numpy as np
 import polars as pl
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageOps
 
 from benchmarks.timing import print_table, real_data
 from controlarm.embeddings.caches import open_cache
@@ -21,6 +21,7 @@ from controlarm.embeddings.embed import embed_images
 from controlarm.embeddings.encoders import load_encoder
 from controlarm.embeddings.image_files import ImageFile, list_images
 from controlarm.embeddings.pictures import decode
+from controlarm.leaks.defaults import ALIGNED
 from controlarm.leaks.detectors import PHASH_BITS, NearDuplicates
 from controlarm.leaks.images.fingerprints import fingerprints
 from controlarm.leaks.search import scored_pairs
@@ -28,7 +29,7 @@ from controlarm.provenance.streams import stream
 from controlarm.sources.layout import CACHES
 
 Random = np.random.Generator
-LOOSE = NearDuplicates(bytes=True, pixels=True, phash=16, cosine=0.75)
+LOOSE = NearDuplicates(bytes=True, pixels=True, phash=16, aligned=0.8, cosine=0.75)
 AIM = 0.95
 
 
@@ -55,11 +56,21 @@ def recoloured(picture: Image.Image, random: Random) -> bytes:
     return saved(picture.convert("RGB", tuple(np.column_stack([gains, np.zeros(3)]).ravel())))
 
 
+def letterboxed(picture: Image.Image, random: Random) -> bytes:
+    wide = picture.resize((picture.width, round(picture.height * random.uniform(0.5, 0.85))))
+    return saved(ImageOps.pad(wide, picture.size, color=str(random.choice(["black", "white", "gray"]))), quality=75)
+
+
 ALTERED: dict[str, Callable[[Image.Image, Random], bytes]] = {
     "re-encoded": lambda picture, random: saved(picture, random.choice(["JPEG", "WEBP"]), int(random.integers(30, 91))),
     "resized": resized,
     "cropped": cropped,
     "recoloured": recoloured,
+}
+MOVED: dict[str, Callable[[Image.Image, Random], bytes]] = {
+    "mirrored": lambda picture, random: cropped(ImageOps.mirror(picture), random),
+    "turned": lambda picture, random: cropped(picture.rotate(90 * int(random.integers(1, 4))), random),
+    "letterboxed": letterboxed,
 }
 UNALTERED, FEW = ("same file", "saved as PNG"), 16
 
@@ -69,7 +80,8 @@ def plant(originals: list[ImageFile], kinds: list[str], folder: Path) -> list[Im
         content = file.read()
         if kind != "same file":
             picture = decode(content)
-            content = ALTERED[kind](picture, stream(0, file.name)) if kind in ALTERED else saved(picture, "PNG")
+            change = (ALTERED | MOVED).get(kind)
+            content = change(picture, stream(0, file.name)) if change else saved(picture, "PNG")
         (folder / f"{number:05}.jpg").write_bytes(content)
     return list_images(folder)
 
@@ -82,9 +94,9 @@ def score_half(files: list[ImageFile], rows: np.ndarray, kinds: list[str]) -> pl
     theirs = fingerprints(files, site_store()) | {"cosine": rows}
     frames = []
     for detector in LOOSE.detectors():
-        across = scored_pairs(detector, ours[detector.name], theirs[detector.name])
+        across = scored_pairs(detector, ours, theirs)
         kind = pl.when(pl.col("row") == pl.col("other_row")).then(pl.Series(kinds).gather(across["row"]))
-        within = scored_pairs(detector, theirs[detector.name], None)
+        within = scored_pairs(detector, theirs, None)
         pairs = pl.concat([across.with_columns(kind=kind, copy=True), within.with_columns(copy=False)], how="diagonal")
         frames.append(pairs.with_columns(detector=pl.lit(detector.name)))
     return pl.concat(frames)
@@ -109,7 +121,7 @@ def results(pairs: pl.DataFrame, least: dict[str, float], kinds: list[str]) -> I
     matched = pairs.filter(pl.col("score") >= pl.col("detector").replace_strict(least))
     for name in *least, "any":
         found = (matched if name == "any" else matched.filter(detector=name)).unique(["copy", "row", "other_row"])
-        groups = [*([kind] for kind in (*UNALTERED, *ALTERED)), list(ALTERED)]
+        groups = [*([kind] for kind in (*UNALTERED, *ALTERED, *MOVED)), list(ALTERED)]
         recalls = (found["kind"].is_in(group).sum() / sum(kind in group for kind in kinds) for group in groups)
         yield [name, *(f"{recall:.1%}" for recall in recalls), found["kind"].null_count()]
 
@@ -129,17 +141,20 @@ def main(chosen_on: int, scored_on: int) -> None:
         "bytes": 1.0,
         "pixels": 1.0,
         "phash": int(chosen["phash"]) + 1.0,
+        "aligned": ALIGNED,
         "cosine": int(chosen["cosine"] * 1000 + 1) / 1000,
     }
     print_table(["detector", "threshold", "recall of altered copies", "false matches"], ladder(pairs, chosen_on))
     print(f"Chosen on {len(first):,} images: phash {PHASH_BITS - least['phash']:.0f}, cosine {least['cosine']}")
 
-    kinds = [*ALTERED] * scored_on + [*UNALTERED] * FEW
+    kinds = [*ALTERED] * scored_on + [*UNALTERED] * FEW + [*MOVED] * (scored_on // 2)
     pairs = score_half([files[row] for row in second], rows[second], kinds)
     unplanted = (len(second) - 1) * (len(second) + 2 * len(kinds)) // 2
     print(f"Scored on {len(second):,} others, with {len(kinds)} copies and {unplanted:,} unplanted pairs\n")
-    print_table(["detector", *UNALTERED, *ALTERED, "all altered", "false matches"], results(pairs, least, kinds))
-    for name in chosen:
+    print_table(
+        ["detector", *UNALTERED, *ALTERED, *MOVED, "all altered", "false matches"], results(pairs, least, kinds)
+    )
+    for name in {*pairs.filter(pl.col("kind").is_null())["detector"]}:
         closest = pairs.filter(pl.col("kind").is_null(), detector=name).sort("score").row(-1, named=True)
         names = " and ".join(files[second[closest[side]]].name for side in ("row", "other_row"))
         print(f"Closest unplanted pair by {name}: {closest['score']:.4g}, {names}")
