@@ -38,7 +38,7 @@ def test_the_command_writes_its_files_and_fails_only_if_asked(tables, tmp_path):
     before, out = [path.read_bytes() for path in tables], tmp_path / "out"
     done = command(*tables, "--out", out)
     assert done.exit_code == 0
-    assert done.output.startswith("2 of 3 test items (66.7%) are in the training set, in 2 of its 4 rows.")
+    assert done.output.startswith("2 of 3 test items (66.7%) match 2 of the 4 training rows.")
     assert (out / "matches.csv").read_text() == "train,test,detector,score\na1,b1,text,1.0\na3,a3,id,1.0\n"
     assert pl.read_csv(out / "keep_train.csv").rows() == [("a2", 1), ("a4", 3)]
     assert pl.read_csv(out / "keep_test.csv").rows() == [("b3", 2)]

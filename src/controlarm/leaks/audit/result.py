@@ -84,10 +84,10 @@ class Audit:
     def sentence(self) -> str:
         tests, trains = int(self.test_leaked.sum()), int(self.train_leaked.sum())
         if not tests:
-            return f"None of the {len(self.test):,} test items was found among the {len(self.train):,} training rows."
+            return f"None of the {len(self.test):,} test items matches any of the {len(self.train):,} training rows."
         return (
             f"{tests:,} of {len(self.test):,} test items ({_share(tests, len(self.test))}) "
-            f"{'is' if tests == 1 else 'are'} in the training set, in {trains:,} of its {len(self.train):,} rows."
+            f"{'matches' if tests == 1 else 'match'} {trains:,} of the {len(self.train):,} training rows."
         )
 
     def __repr__(self) -> str:
