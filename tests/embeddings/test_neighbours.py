@@ -39,5 +39,5 @@ def test_a_flood_of_pairs_and_unlike_widths_are_refused(monkeypatch):
 def test_the_perceptual_hash_is_the_sign_of_the_low_frequencies_about_their_median():
     image = picture(1, (32, 32))
     low = dctn(np.asarray(image.convert("L"), float))[:8, :8]
-    np.testing.assert_array_equal(perceptual_hash(image.convert("L")), (low > np.median(low)).ravel())
+    np.testing.assert_array_equal(perceptual_hash(image), (low > np.median(low)).ravel())
     assert perceptual_hash(image.point(lambda _: 77)).sum() == 1

@@ -60,9 +60,10 @@ def unit_rows(array: Any, label: str) -> NDArray[np.float32]:
         rows = array.detach().cpu() if torch.is_tensor(array) else torch.from_numpy(np.array(array, np.float32))
     except (TypeError, ValueError) as error:
         raise UserError(f"the rows of {label} are not numbers of one width, so they are no embeddings") from error
-    unit = np.empty((len(rows), rows.shape[-1]), np.float32)
+    unit, numbers = np.empty((len(rows), rows.shape[-1]), np.float32), torch.arange(len(rows))
     for start in range(0, len(rows), ROWS_AT_ONCE):
-        unit[start : start + ROWS_AT_ONCE] = reduce_items(rows[start : start + ROWS_AT_ONCE].float(), label, start)
+        some = slice(start, start + ROWS_AT_ONCE)
+        unit[some] = reduce_items(rows[some].float(), label, numbers[some])
     return unit
 
 

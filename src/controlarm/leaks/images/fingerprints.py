@@ -44,9 +44,9 @@ def fingerprints(files: Sequence[ImageFile], store: Path | None = None, phash: b
     return {name: values[order] for name, values in found.items()}
 
 
-def perceptual_hash(grey: Image.Image) -> NDArray[np.bool_]:
-    """pHash: which of the 8 x 8 lowest frequencies of a 32 x 32 copy lie above their median."""
-    small = np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.LANCZOS), np.float64)
+def perceptual_hash(picture: Image.Image) -> NDArray[np.bool_]:
+    """pHash: which of the 8 x 8 lowest frequencies of a 32 x 32 grey copy lie above their median."""
+    small = np.asarray(picture.convert("L").resize((SIDE, SIDE), Image.Resampling.LANCZOS), np.float64)
     # Rounded, or the bits of a symmetric picture would be each machine's own noise.
     frequencies = (COSINES @ small @ COSINES.T).round(6).ravel()
     return np.asarray(frequencies > np.median(frequencies))
