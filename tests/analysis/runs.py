@@ -26,7 +26,18 @@ def identity(gallery, exposed, paired, unknown):
 
 
 def finished_run(
-    higher, *, seeds=20, masks=3, gallery=101, exposed=21, paired=30, matched=False, failed=(), cap=None, **plan
+    higher,
+    *,
+    seeds=20,
+    masks=3,
+    gallery=101,
+    exposed=21,
+    paired=30,
+    matched=False,
+    failed=(),
+    cap=None,
+    fresh=False,
+    **plan,
 ):
     """`higher(arm, seed, mask)` gives the items above each validation row's partner, as one number or an array."""
     population = Population(identity(gallery, exposed, paired, unknown=gallery // 2))
@@ -36,7 +47,7 @@ def finished_run(
     selection = select(population.identity, [population.derive(name) for name in names], caps)
     fits = []
     for mask in selection.masks:
-        for seed in range(seeds):
+        for seed in [mask.selection_seed % seeds] if fresh and mask.arm.matches else range(seeds):
             counts = np.broadcast_to(higher(mask.arm.name, seed, mask.selection_seed), gallery).astype(np.int32)
             counts = counts[selection.ranked]
             ranks = {"higher": counts, "tied": 0 * counts, "clean_higher": counts // 2, "clean_tied": 0 * counts}
@@ -52,6 +63,7 @@ def finished_run(
         "caps": caps.model_dump(),
         "fit_seeds": list(range(seeds)),
         "selection_seeds": list(range(masks)),
+        "fresh_masks": fresh,
         "margin": 0.02,
     }
     defaults = {"source": "demo", "profile": standing, "synthetic": True, "evidence": "synthetic", "standing": standing}

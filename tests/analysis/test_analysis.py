@@ -11,6 +11,7 @@ from controlarm.studies.overlap import outputs
 from controlarm.studies.overlap.analysis import analyse
 from controlarm.studies.overlap.outputs import analysis_files
 from controlarm.studies.overlap.scores import recall_curve
+from controlarm.studies.overlap.study import TEST
 from tests.analysis.runs import finished_run
 
 EXPOSED = np.arange(101) < 21
@@ -53,10 +54,10 @@ def test_each_contrasts_sign_by_hand():
     ("shift", "swing", "direction", "margin"),
     [
         (5, 1, "worse", "exceeded"),
-        (1, 1, "worse", "excluded"),
+        (1, 1, "worse", "ruled out for typical fits"),
         (2, 1, "worse", "unresolved"),
-        (-3, 1, "better", "excluded"),
-        (0, 1, "not detected", "excluded"),
+        (-3, 1, "better", "ruled out for typical fits"),
+        (0, 1, "not detected", "ruled out for typical fits"),
         (0, 9, "not detected", "unresolved"),
     ],
 )
@@ -67,15 +68,63 @@ def test_verdicts(shift, swing, direction, margin):
 
 
 def test_holm_covers_the_two_primary_contrasts_even_when_one_has_no_test():
-    def higher(arm, seed, mask):
-        return 20 + (arm == "D") * (5 + 9 * (-1) ** seed)
-
-    found = contrasts_of(finished_run(higher, exposed=0, matched=True))
+    found = contrasts_of(finished_run(by_arm(D=20), seeds=1, masks=19, exposed=0, matched=True))
     pairing = found["delta_pairing", "clean"]
-    assert 0.025 < pairing.effect.p_value < 0.05
-    assert (pairing.p_holm, pairing.direction) == (2 * pairing.effect.p_value, "not detected")
+    assert (pairing.p_placebo, pairing.p_placebo_holm, pairing.p_margin_holm) == (0.05, 0.1, 0.1)
+    assert (pairing.direction, pairing.margin) == ("not detected", "unresolved")
     matched = found["delta_pairing_class_matched", "clean"]
     assert (matched.role, matched.p_holm, matched.direction, matched.margin) == ("sensitivity", None, "worse", None)
+
+
+def test_a_mask_like_the_random_ones_is_no_finding_but_an_old_lock_keeps_its_verdict():
+    def higher(arm, seed, mask):
+        return 10 + seed % 3 + {"D": 2, "Rp": (mask or 0) % 5 - 2}.get(arm, 0)
+
+    runs = (finished_run(higher, masks=10, registration={"test": test}) for test in (TEST, {"procedure": "the first"}))
+    new, old = (summary_of(run) for run in runs)
+    assert [run["delta_pairing"]["direction"] for run in (new, old)] == ["not detected", "worse"]
+    assert [run["delta_validation"]["margin"] for run in (new, old)] == ["ruled out for typical fits", "excluded"]
+    assert all(new["delta_pairing"][key] == old["delta_pairing"][key] for key in ("estimate", "low", "high", "p_holm"))
+    assert "which was not registered" in old["delta_pairing"]["sentence"]
+
+
+def test_controls_at_chance_mean_that_the_method_did_not_work_in_every_file():
+    results = finished_run(lambda *fit: 48, seeds=3)
+    found = summary_of(results)
+    assert (found["at_chance"], found["bad_fits"]["Rp"]["rate"]) == (True, 1)
+    assert found["delta_pairing"]["direction"] == found["delta_pairing"]["margin"] == "method did not work"
+    rows = csv.DictReader(analysis_files(results)["metrics/tables/contrasts.csv"].decode().splitlines())
+    assert {row["direction"] for row in rows} == {"method did not work"}
+
+
+def test_one_bad_seed_shows_in_the_spread_and_the_rate():
+    analysis = analyse(finished_run(lambda arm, seed, mask: 50 if (arm, seed) == ("C", 3) else 1))
+    expected = {"sd": 0.49 / 20**0.5, "median": 0.01, "best": 0.01, "worst": 0.5}
+    assert analysis.scores["C"].spread("clean") == pytest.approx(expected)
+    assert [(found.bad, found.fits) for found in analysis.bad_fits.values()] == [
+        (0, 20),
+        (1, 20),
+        (0, 20),
+        (0, 60),
+        (0, 60),
+    ]
+
+
+@pytest.mark.parametrize(("on_clean", "estimate", "direction"), [(9, 0, "not detected"), (0, 0.09, "worse")])
+def test_general_harm_is_not_direct_leakage(on_clean, estimate, direction):
+    results = finished_run(lambda arm, seed, mask: 10 + (arm == "C") * np.where(EXPOSED, 9, on_clean), seeds=5)
+    direct = analyse(results).leakage[0]
+    assert (direct.name, direct.stratum, direct.direction) == ("delta_validation", "exposed less clean", direction)
+    assert direct.effect.estimate == pytest.approx(estimate)
+
+
+def test_a_fresh_mask_meets_one_seed():
+    def higher(arm, seed, mask):
+        return 10 + 9 * (arm == "D") + (arm == "Rp") * ((mask or 0) % 2)
+
+    found = summary_of(finished_run(higher, seeds=8, masks=8, fresh=True))
+    assert (found["status"], found["fits_ok"], found["delta_pairing"]["direction"]) == ("ok", 40, "worse")
+    assert (found["delta_pairing"]["estimate"], found["delta_pairing"]["margin"]) == (0.085, "exceeded")
 
 
 def test_no_rows_removed_or_no_queries_is_not_applicable():
@@ -94,7 +143,7 @@ def test_a_failed_fit_leaves_only_what_needs_it_incomplete():
     assert found["delta_pairing"]["direction"] == found["delta_pairing"]["margin"] == "incomplete"
     assert "fully_dedup/seed-7 did not finish (MemoryError" in found["delta_pairing"]["reason"]
     assert "estimate" not in found["delta_pairing"]
-    assert found["delta_validation"]["margin"] == "excluded"
+    assert found["delta_validation"]["margin"] == "ruled out for typical fits"
 
 
 def test_a_fit_that_is_missing_from_the_record_counts_as_failed():

@@ -10,6 +10,7 @@ from controlarm.provenance.code import code_files
 from controlarm.settings import Distinct, Settings, parse_settings, read_yaml
 
 PAPER = "paper"
+OPTIONAL_KEYS = "fresh_masks", "secondary"  # they decide which fits run, and DVC has no optional parameters
 
 
 class Choice(Settings):
@@ -65,4 +66,5 @@ def methods_in_use(study: Path, root: Path) -> dict[str, Any]:
             {"name": name, "settings": settings, "code": code_files(root, module_of(name, root))}
             for name, settings in parse_settings(own, Choice, path).settings_by_method().items()
         ]
+        used[path.stem] += [{key: values[key]} for key in OPTIONAL_KEYS if key in values]
     return used

@@ -25,6 +25,8 @@ def write_document(registration: Registration, folder: Path) -> Path:
         lines += _section("Why the results are exploratory", [f"- {_text(caveat)}" for caveat in caveats])
     for name, value in lock["plan"].items():
         lines += _section(name.replace("_", " ").capitalize(), _fields(value))
+    if departures := lock.get("departures"):
+        lines += _section("Departures from the protocol", [f"- {_text(sentence)}" for sentence in departures])
     if lock["precision"]:
         lines += _section("Expected precision", _fields(lock["precision"]))
     for number, record in enumerate(registration.amendments, 1):

@@ -43,6 +43,8 @@ class Registration:
             "plan_sha256": sha256_json(self.latest["plan"]),
             "record_sha256": sha256_json(self.latest),
             "test": self.latest["plan"].get("test"),
+            "power": self.latest["precision"],
+            "departures": self.latest.get("departures", []),
             "margin_reason": margins[-1]["reason"],
             "outcomes_seen": self.lock["outcomes_seen"],
             "amendments": [
@@ -140,6 +142,7 @@ def _append(
         **more,
         "outcomes_seen": [item.description for item in seen],
         "precision": _precision(path.parent, plan),
+        "departures": list(plan.departures),
         "plan": plan.fields,
         "outcomes": sorted(plan.outcomes),
         "previous": previous and sha256_json(previous),

@@ -1,7 +1,7 @@
 """What a study hands to the registry, and how two plans differ."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ class Plan:
     """`fields` is all that the lock freezes, as nested JSON objects; `outcomes` are ids of the results it will give.
 
     A plan with a `margin` needs it accepted. One with a `budget` (`seeds`, `masks`) needs its precision assessed.
+    `departures` are sentences on where it differs from the study's protocol.
     """
 
     study: str
@@ -20,6 +21,7 @@ class Plan:
     outcomes: frozenset[str]
     margin: float | None = None
     budget: dict[str, int] | None = None
+    departures: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

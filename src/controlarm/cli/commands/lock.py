@@ -21,6 +21,14 @@ def command(accept_margin: float | None, reason: str) -> None:
         )
     registration = lock(folder, plan, seen, reason)
     document = write_document(registration, folder)
+    if power := registration.lock["precision"]:
+        basis = "as {fits} blind fits of {method} on {source} vary" if power.get("measured") else "on an assumption"
+        click.echo(
+            f"Power for a true loss of {power['margin']:g}: {power['power_after_holm']:.0%} after Holm, "
+            f"{basis.format(**power.get('measured') or {})}."
+        )
+    if plan.departures:
+        click.echo("\n  ".join(["Departures from the protocol:", *plan.departures]))
     if caveats := registration.lock["caveats"]:
         click.echo("\n  ".join(["The results of this plan will be exploratory, not confirmatory:", *caveats]))
     click.echo(f"Locked. Read {document}, then commit and publish its folder before you run the study.")

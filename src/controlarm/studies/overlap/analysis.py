@@ -1,10 +1,14 @@
 """The whole analysis, as a pure function of a run's stored results."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from controlarm.studies.overlap.contrasts import PRIMARY, Contrast, estimate_contrasts
+import numpy as np
+
+from controlarm.stats.bad_fits import BadFits
+from controlarm.studies.overlap.contrasts import PRIMARY, Contrast, estimate_contrasts, estimate_leakage
 from controlarm.studies.overlap.results import Fit, Results
-from controlarm.studies.overlap.scores import ArmScores, score_arms
+from controlarm.studies.overlap.scores import ArmScores, foscttm_scale, score_arms
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,24 @@ class Analysis:
     @property
     def primary(self) -> list[Contrast]:
         return [contrast for contrast in self.contrasts if contrast.role == PRIMARY]
+
+    @cached_property
+    def leakage(self) -> list[Contrast]:
+        return estimate_leakage(self.contrasts)
+
+    @cached_property
+    def bad_fits(self) -> dict[str, BadFits]:
+        """On the clean queries, for each arm that has a mean there."""
+        scale = foscttm_scale(self.results.plan["settings"]["margin"])
+        scored = (of_arm for of_arm in self.scores.values() if of_arm.mean("clean") is not None)
+        return {of_arm.arm.name: scale.bad_fits(of_arm.values("clean")) for of_arm in scored}
+
+    @property
+    def at_chance(self) -> bool:
+        """Whether the method did not work: every random control scores near chance on the clean queries."""
+        means = [of_arm.mean("clean") for of_arm in self.scores.values() if of_arm.arm.matches]
+        scale = foscttm_scale(self.results.plan["settings"]["margin"])
+        return bool(scale.at_chance(np.array(means, np.float64)).all())
 
     @property
     def labels(self) -> list[str]:

@@ -10,23 +10,36 @@ from controlarm.masks.selection import STRATA, Selection
 from controlarm.stats import Effect, holm, paired_effect
 from controlarm.stats.arrays import Doubles
 from controlarm.stats.bootstrap import clustered_bootstrap
-from controlarm.stats.paired import ALPHA, seed_interval
+from controlarm.stats.items import difference
+from controlarm.stats.paired import seed_interval
+from controlarm.stats.verdicts import (
+    DID_NOT_WORK,
+    EXCEEDED,
+    UNRESOLVED,
+    Arms,
+    Scale,
+    Verdict,
+    direction_of,
+    judge,
+    judge_alone,
+)
 from controlarm.studies.overlap.results import Results
-from controlarm.studies.overlap.scores import ArmScores, query_means
+from controlarm.studies.overlap.scores import ArmScores, foscttm_scale, query_means
 
 PRIMARY, SECONDARY, SENSITIVITY, RAW = ROLES = "primary", "secondary", "sensitivity", "raw change"
 COMPLETE, INCOMPLETE, NOT_APPLICABLE = "complete", "incomplete", "not applicable"
-WORSE, BETTER, NOT_DETECTED = "worse", "better", "not detected"
-EXCLUDED, EXCEEDED, UNRESOLVED = "excluded", "exceeded", "unresolved"
+EXPOSED_LESS_CLEAN = "exposed less clean"
+EXCLUDED = "excluded"  # a margin verdict of the first procedure alone
+REMOVALS = {"C": "Removing the validation overlap", "D": "Removing the training overlap"}
 
 
 @dataclass(frozen=True)
 class Contrast:
     """The FOSCTTM of `targeted` minus that of `control` on one stratum. Positive means that the exclusion hurt.
 
-    Only a complete contrast has numbers; any other has a `reason`, and its status in place of each verdict.
-    `differences` are by [seed, mask]. `p_holm` and the `margin` verdict belong to primary contrasts alone, and the
-    `direction` of the others is not adjusted.
+    Only a complete contrast has numbers; any other has a `reason`, and its status in place of each verdict. The Holm
+    values and the `margin` verdict belong to primary contrasts alone. A raw change has no random control, and so no
+    `verdict`. Under a lock of the first procedure, `direction` and `margin` are that procedure's, and not `verdict`'s.
     """
 
     name: str
@@ -37,13 +50,50 @@ class Contrast:
     standing: str
     status: str
     reason: str | None
-    differences: Doubles | None = None
+    arms: Arms | None = None
     effect: Effect | None = None
     seed_interval: tuple[float, float] | None = None
     query_interval: tuple[float, float] | None = None
+    verdict: Verdict | None = None
     p_holm: float | None = None
     direction: str | None = None
     margin: str | None = None
+    first_procedure: bool = False
+
+    @property
+    def differences(self) -> Doubles | None:
+        """By [seed, mask]."""
+        return self.arms.targeted[:, None] - self.arms.controls if self.arms else None
+
+    @property
+    def p_placebo(self) -> float | None:
+        return self.verdict.effect.p_placebo if self.verdict else None
+
+    @property
+    def p_placebo_holm(self) -> float | None:
+        return self.verdict.p_placebo_holm if self.verdict and self.role == PRIMARY else None
+
+    @property
+    def p_margin_holm(self) -> float | None:
+        return self.verdict.p_margin_holm if self.verdict else None
+
+    @property
+    def sentence(self) -> str:
+        return self.described(REMOVALS.get(self.targeted.name, f"The removal that gives {self.targeted.name}"))
+
+    def described(self, removal: str) -> str:
+        """The sentence, with `removal` as its subject."""
+        if not self.effect:
+            return f"{removal} has no result: {self.reason}."
+        if not self.verdict:
+            return f"{removal} changed FOSCTTM by {self.effect.estimate:+.3g}, with no control for the rows lost."
+        if not self.first_procedure or self.role != PRIMARY:
+            return self.verdict.sentence(removal)
+        side = {EXCLUDED: "lies below", EXCEEDED: "lies above", UNRESOLVED: "holds"}[str(self.margin)]
+        return (
+            f'The registered verdict is "{self.direction}", with an interval that {side} the margin. '
+            f"The placebo test, which was not registered, says: {self.verdict.sentence(removal)}"
+        )
 
 
 def estimate_contrasts(results: Results, scores: dict[str, ArmScores]) -> list[Contrast]:
@@ -53,20 +103,27 @@ def estimate_contrasts(results: Results, scores: dict[str, ArmScores]) -> list[C
         planned = [_contrast(*comparison, stratum, results) for comparison in _comparisons(scores)]
         contrasts += _with_query_intervals(planned, scores, results.selection, stratum)
     contrasts.sort(key=lambda contrast: ROLES.index(contrast.role))
-
-    # A primary contrast without a test still counts in the family, so that its loss cannot help the other.
-    family = [contrast.effect.p_value if contrast.effect else 1 for contrast in contrasts if contrast.role == PRIMARY]
-    adjusted = [*(holm(family).tolist() if family else []), *[None] * (len(contrasts) - len(family))]
-    margin = results.plan["settings"]["margin"]
-    return [_with_verdicts(contrast, p_holm, margin) for contrast, p_holm in zip(contrasts, adjusted, strict=True)]
+    scale = foscttm_scale(results.plan["settings"]["margin"])
+    primary = [contrast for contrast in contrasts if contrast.role == PRIMARY]
+    return _judged_together(primary, scale) + [_judged(contrast, scale) for contrast in contrasts[len(primary) :]]
 
 
-def direction_verdict(estimate: float, p_value: float) -> str:
-    return NOT_DETECTED if p_value > ALPHA else WORSE if estimate > 0 else BETTER
-
-
-def margin_verdict(effect: Effect, margin: float) -> str:
-    return EXCLUDED if effect.high < margin else EXCEEDED if effect.low > margin else UNRESOLVED
+def estimate_leakage(contrasts: list[Contrast]) -> list[Contrast]:
+    """Each controlled contrast on the exposed queries less that on the clean ones, so that general harm cancels."""
+    on_clean = {contrast.name: contrast for contrast in contrasts if contrast.stratum == "clean"}
+    found = []
+    for exposed in (each for each in contrasts if each.stratum == "exposed" and each.role != RAW):
+        clean = on_clean[exposed.name]
+        lacking = clean if exposed.arms else exposed
+        about = exposed.name, exposed.role, EXPOSED_LESS_CLEAN, exposed.targeted, exposed.control, exposed.standing
+        contrast = Contrast(*about, lacking.status, lacking.reason)
+        if exposed.arms and clean.arms:
+            contrast = _estimated(contrast, difference(exposed.arms, clean.arms))
+        contrast = _judged(contrast, Scale())
+        if clean.direction == exposed.direction == DID_NOT_WORK:
+            contrast = replace(contrast, direction=DID_NOT_WORK)
+        found.append(contrast)
+    return found
 
 
 def _comparisons(scores: dict[str, ArmScores]) -> Iterator[tuple[str, ArmScores, ArmScores]]:
@@ -86,14 +143,21 @@ def _contrast(name: str, targeted: ArmScores, control: ArmScores, stratum: str, 
     touched = name in results.plan["exploratory_contrasts"] or isinstance(targeted.arm, ExploratoryArm)
     standing = "exploratory" if touched else results.plan["standing"]
     status, reason = _status(targeted, control, stratum, results.selection)
+    registered = (results.plan["registration"] or {}).get("test")
     contrast = Contrast(name, role, stratum, targeted.arm, control.arm, standing, status, reason)
+    contrast = replace(contrast, first_procedure=bool(registered) and "version" not in registered)
     if status != COMPLETE:
         return contrast
-    by_seed, by_mask = targeted.values(stratum), control.values(stratum)
-    pair = by_seed[:, 0], by_mask
-    return replace(
-        contrast, differences=by_seed - by_mask, effect=paired_effect(*pair), seed_interval=seed_interval(*pair)
-    )
+    fresh = role != RAW and bool(results.plan["settings"].get("fresh_masks"))
+    return _estimated(contrast, Arms(targeted.values(stratum)[:, 0], control.values(stratum), fresh))
+
+
+def _estimated(contrast: Contrast, arms: Arms) -> Contrast:
+    effect = paired_effect(arms.targeted, arms.controls, fresh_masks=arms.fresh_masks)
+    if contrast.first_procedure and len(arms.targeted) == 1:  # it had no interval for one seed
+        effect = replace(effect, low=-np.inf, high=np.inf, p_value=1.0)
+    of_seeds = effect.seed_part if arms.fresh_masks else seed_interval(arms.targeted, arms.controls)
+    return replace(contrast, arms=arms, effect=effect, seed_interval=of_seeds)
 
 
 def _status(targeted: ArmScores, control: ArmScores, stratum: str, selection: Selection) -> tuple[str, str | None]:
@@ -130,11 +194,27 @@ def _with_query_intervals(
     return [replace(contrast, query_interval=next(bounds)) if contrast.effect else contrast for contrast in contrasts]
 
 
-def _with_verdicts(contrast: Contrast, p_holm: float | None, margin: float) -> Contrast:
-    effect = contrast.effect
-    if not effect:
-        return replace(contrast, direction=contrast.status, margin=None if p_holm is None else contrast.status)
-    if p_holm is None:
-        return replace(contrast, direction=direction_verdict(effect.estimate, effect.p_value))
-    direction = direction_verdict(effect.estimate, p_holm)
-    return replace(contrast, p_holm=p_holm, direction=direction, margin=margin_verdict(effect, margin))
+def _judged_together(primary: list[Contrast], scale: Scale) -> list[Contrast]:
+    verdicts = judge([contrast.arms for contrast in primary], scale)
+    adjusted = holm([contrast.effect.p_value if contrast.effect else 1 for contrast in primary]).tolist()
+    judged = []
+    for contrast, verdict, p_holm in zip(primary, verdicts, adjusted, strict=True):
+        if not (verdict and (effect := contrast.effect)):
+            judged.append(replace(contrast, direction=contrast.status, margin=contrast.status))
+            continue
+        direction, margin = verdict.direction, verdict.margin
+        if contrast.first_procedure and scale.margin:
+            direction = direction_of(effect.estimate, p_holm)
+            margin = EXCLUDED if effect.high < scale.margin else EXCEEDED if effect.low > scale.margin else UNRESOLVED
+        judged.append(replace(contrast, verdict=verdict, p_holm=p_holm, direction=direction, margin=margin))
+    return judged
+
+
+def _judged(contrast: Contrast, scale: Scale) -> Contrast:
+    """With no correction, and no margin verdict."""
+    if not (contrast.arms and (effect := contrast.effect)):
+        return replace(contrast, direction=contrast.status)
+    verdict = replace(judge_alone(contrast.arms, scale), margin=None, p_margin_holm=None)
+    by_interval = contrast.first_procedure or (contrast.role == RAW and verdict.direction != DID_NOT_WORK)
+    direction = direction_of(effect.estimate, effect.p_value) if by_interval else verdict.direction
+    return replace(contrast, verdict=None if contrast.role == RAW else verdict, direction=direction)

@@ -14,6 +14,7 @@ from controlarm.tables.write import csv_bytes, latex_bytes
 TABLES = {
     "audits": tables.audit_rows,
     "arms": tables.arm_rows,
+    "bad_fits": tables.bad_fit_rows,
     "fits": tables.fit_rows,
     "contrasts": tables.contrast_rows,
     "uncertainty": tables.uncertainty_rows,
@@ -24,11 +25,12 @@ TABLES = {
 CAPTIONS = {
     "audits": "Known overlap in each mask.",
     "arms": "Image-to-text retrieval, as the mean over each arm's fits.",
+    "bad_fits": "Fits at chance or worse than their arm's median by more than the margin, with 95% intervals.",
     "contrasts": "Within-seed differences in FOSCTTM with 95% intervals. Positive means that the exclusion hurt.",
     "methods": "Each method's FOSCTTM and contrasts on the clean queries. Only the primary one's are adjusted.",
     "uncertainty": "95% intervals from fit seeds, from control masks, and from queries given the gallery.",
 }
-NOT_FOR_PAPER = "evidence", "targeted", "control", "reason", "train_x_rows"
+NOT_FOR_PAPER = "evidence", "targeted", "control", "reason", "train_x_rows", "p_holm", "p_margin_holm", "foscttm_best"
 PLOTS = {"scores": tables.seed_score_rows, "recall": tables.recall_rows}
 
 
@@ -51,6 +53,8 @@ def summary(analysis: Analysis) -> dict[str, Any]:
         "fits_ok": len(analysis.scheduled) - len(analysis.failed),
         "fits_failed": len(analysis.failed),
         "foscttm": {name: of_arm.mean("clean") for name, of_arm in analysis.scores.items()},
+        "at_chance": analysis.at_chance,
+        "bad_fits": {name: {"rate": found.rate, "high": found.high} for name, found in analysis.bad_fits.items()},
         "diagnostic_only": analysis.diagnostic_only,
         **{contrast.name: _effect_summary(contrast) for contrast in analysis.primary},
     }
@@ -60,8 +64,9 @@ def _effect_summary(contrast: Contrast) -> dict[str, Any]:
     verdicts = {"direction": contrast.direction, "margin": contrast.margin, "standing": contrast.standing}
     if not (effect := contrast.effect):
         return verdicts | {"reason": contrast.reason}
-    numbers = {"estimate": effect.estimate, "low": effect.low, "high": effect.high, "p_holm": contrast.p_holm}
-    return numbers | verdicts
+    numbers = {"estimate": effect.estimate, "low": effect.low, "high": effect.high}
+    p_values = {name: getattr(contrast, name) for name in tables.P_VALUES}
+    return numbers | p_values | verdicts | {"sentence": contrast.sentence}
 
 
 def _frame(rows: tables.Records, analysis: Analysis) -> pl.DataFrame:
@@ -91,7 +96,11 @@ def _heading(column: str) -> str:
     named = {
         "foscttm": "FOSCTTM",
         "p_value": "p",
-        "p_holm": "Holm p",
+        "p_placebo": "Placebo p",
+        "p_placebo_holm": "After Holm",
+        "foscttm_sd": "SD",
+        "foscttm_median": "Median fit",
+        "foscttm_worst": "Worst fit",
         "train_y_rows": "Rows",
         "train_y_sources": "Sources",
     }

@@ -18,6 +18,7 @@ from controlarm.masks.selection import Selection, read_selection
 from controlarm.provenance.formats import read_json, read_record
 from controlarm.provenance.hashes import sha256_file
 from controlarm.registry.study import require_current
+from controlarm.studies.overlap.grid import grid_of
 
 FORMAT_VERSION = 2
 
@@ -67,6 +68,11 @@ class Results:
     method: str = PAPER
     primary: bool = True
     others: list["Results"] = field(default_factory=list)
+
+    @property
+    def grid(self) -> dict[int, list[int]]:
+        """The selection seeds of each of this method's fit seeds."""
+        return grid_of(self.plan["settings"], self.primary)
 
     @property
     def withheld(self) -> list[Arm]:

@@ -1,4 +1,4 @@
-"""The fits of a run: every selected mask with every fit seed and every method."""
+"""The fits of a run: each method with each fit seed and the masks that the seed meets."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from controlarm.fits.task import Task
 from controlarm.masks.selection import Selection, read_selection
 from controlarm.sources.reduced import common_width, read_cache_record
 from controlarm.sources.roles import ROLES, Role
+from controlarm.studies.overlap.grid import grid_of
 from controlarm.studies.overlap.profile import Profile
 
 
@@ -40,8 +41,8 @@ def load_schedule(root: Path, profile: Profile) -> Schedule:
     evaluation = selection.ranked, selection.queries["clean_gallery"]
     tasks = {}
     for method in methods:
-        for seed in profile.fit_seeds:
-            for mask in selection.masks:
+        for seed, selection_seeds in grid_of(profile.model_dump(), method is methods[0]).items():
+            for mask in (mask for mask in selection.masks if mask.selection_seed in (None, *selection_seeds)):
                 name = f"{method.name}/" * (method is not methods[0]) + f"{mask.name}/seed-{seed}"
                 labels = {
                     "mask": mask.name,

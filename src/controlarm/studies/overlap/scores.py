@@ -47,6 +47,17 @@ class ArmScores:
         mean = float(self.values(view, metric).mean())
         return None if np.isnan(mean) else mean
 
+    def spread(self, view: str) -> Metrics:
+        """Of single fits' FOSCTTM, since one bad fit can make an arm's mean. None where the arm has no mean."""
+        values = self.values(view)
+        found = {
+            "sd": values.std(ddof=1) if values.size > 1 else np.nan,
+            "median": np.median(values),
+            "best": values.min(),
+            "worst": values.max(),
+        }
+        return {name: None if np.isnan(value) else float(value) for name, value in found.items()}
+
 
 def foscttm_scale(margin: float) -> Scale:
     return Scale(margin, CHANCE, near_chance=NEAR_CHANCE)
@@ -62,9 +73,9 @@ def score_arms(results: Results) -> dict[str, ArmScores]:
                 recorded.get((mask.name, seed))
                 or Fit(f"{mask.name}/seed-{seed}", mask.name, arm.name, mask.selection_seed, seed, {}, MISSING, {}, {})
                 for mask in selection.masks
-                if mask.arm == arm
+                if mask.arm == arm and mask.selection_seed in (None, *selection_seeds)
             ]
-            for seed in results.plan["settings"]["fit_seeds"]
+            for seed, selection_seeds in results.grid.items()
         ]
         finished = [fit for of_seed in fits for fit in of_seed if not fit.error]
         metrics = {view: {fit.name: _metrics(fit, selection, view) for fit in finished} for view in VIEWS}

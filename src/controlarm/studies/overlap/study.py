@@ -15,6 +15,7 @@ from controlarm.registry.plan import Plan, Seen
 from controlarm.registry.study import Label, Study, label_of
 from controlarm.sources.settings import Source, load_source
 from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
+from controlarm.studies.overlap.departures import departures
 from controlarm.studies.overlap.fits import TOPICS
 from controlarm.studies.overlap.params import load_params
 from controlarm.studies.overlap.profile import load_profile
@@ -34,9 +35,10 @@ HYPOTHESES = {
     "secondary": "the same contrasts on all and on exposed queries, F_C - F_O and F_D - F_C",
 }
 TEST = {
+    "version": 2,  # a lock without one registered the first procedure, which had no placebo test
     "procedure": PROCEDURE,
     "assumptions": ASSUMPTIONS,
-    "multiplicity": "Holm over the two primary contrasts",
+    "multiplicity": "Holm over the two primary contrasts, for the direction and for the margin",
     "missing fits": "never dropped or replaced; a contrast that needs one is incomplete",
 }
 
@@ -59,7 +61,8 @@ def plan_of(schedule: Schedule, source: Source, root: Path) -> Plan:
         "settings": profile.model_dump(include={"caps"}),
         "primary_method": schedule.methods[0].name,
         "methods": {method.name: method.frozen(root) for method in schedule.methods},
-        "seeds": {"fit": profile.fit_seeds, "selection": profile.selection_seeds},
+        "seeds": {"fit": profile.fit_seeds, "selection": profile.selection_seeds}
+        | profile.model_dump(include={"fresh_masks", "secondary"}, exclude_defaults=True),
         "rows": {"identity": selection.row_identity_sha256, "train_x": sha256_array(selection.rows["train_x"])},
         "queries": {name: sha256_array(rows) for name, rows in selection.queries.items()},
         "masks": primary,
@@ -67,9 +70,12 @@ def plan_of(schedule: Schedule, source: Source, root: Path) -> Plan:
         "caches": {role: cache["cache_sha256"] for role, cache in schedule.caches.items()},
         "code": locked_code(root, *DECIDING),
     }
-    budget = {"seeds": len(profile.fit_seeds), "masks": len(profile.selection_seeds)}
+    budget = {name: value for name, value in profile.budget.items() if value}
     outcomes = frozenset(outcome for task in schedule.tasks.values() for outcome in schedule.outcomes(task))
-    return Plan(STUDY.name, fields, outcomes | Data(root, source, selection).ids(TOPICS), profile.margin, budget)
+    outcomes |= Data(root, source, selection).ids(TOPICS)
+    return Plan(
+        STUDY.name, fields, outcomes, profile.margin, budget, departures(profile, schedule.methods[0], source.name)
+    )
 
 
 def current_plan(root: Path) -> Plan:

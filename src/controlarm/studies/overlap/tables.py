@@ -11,6 +11,7 @@ from controlarm.studies.overlap.scores import VIEWS, gallery_size, recall_curve,
 
 METRICS = [name for name in summarise([], [], 2) if name != "queries"]
 COUNTS = "train_x_rows", "train_y_rows", "train_y_sources", "in_validation", "in_training", "unknown"
+P_VALUES = "p_holm", "p_placebo", "p_placebo_holm", "p_margin_holm"
 CURVE_POINTS = 30
 
 Records = Iterator[dict[str, Any]]
@@ -30,7 +31,7 @@ def audit_rows(analysis: Analysis) -> Records:
 
 
 def arm_rows(analysis: Analysis) -> Records:
-    """Each metric's mean over an arm's fits."""
+    """Each metric's mean over an arm's fits, and the spread of FOSCTTM."""
     for view in VIEWS:
         for scores in analysis.scores.values():
             yield {
@@ -39,7 +40,14 @@ def arm_rows(analysis: Analysis) -> Records:
                 "fits": len(scores.scheduled),
                 "fits_failed": len(scores.failed),
                 **{metric: scores.mean(view, metric) for metric in METRICS},
+                **{f"foscttm_{name}": value for name, value in scores.spread(view).items()},
             }
+
+
+def bad_fit_rows(analysis: Analysis) -> Records:
+    for name, found in analysis.bad_fits.items():
+        counts = {"arm": analysis.scores[name].arm.label, "fits": found.fits, "bad_fits": found.bad}
+        yield counts | {"rate": found.rate, "low": found.low, "high": found.high}
 
 
 def fit_rows(analysis: Analysis) -> Records:
@@ -59,7 +67,7 @@ def fit_rows(analysis: Analysis) -> Records:
 def seed_score_rows(analysis: Analysis) -> Records:
     """Clean-query FOSCTTM with a column for each arm, as `dvc plots` needs it. A control has the mean of its masks."""
     columns = {scores.arm.label: scores.values("clean").mean(axis=1) for scores in analysis.scores.values()}
-    for place, seed in enumerate(analysis.results.plan["settings"]["fit_seeds"]):
+    for place, seed in enumerate(analysis.results.grid):
         yield {"fit_seed": seed} | {arm: column[place] for arm, column in columns.items()} | _withheld(analysis)
 
 
@@ -73,7 +81,7 @@ def recall_rows(analysis: Analysis) -> Records:
 
 
 def contrast_rows(analysis: Analysis) -> Records:
-    for contrast in analysis.contrasts:
+    for contrast in [*analysis.contrasts, *analysis.leakage]:
         effect = contrast.effect
         yield {
             "contrast": contrast.name,
@@ -82,7 +90,7 @@ def contrast_rows(analysis: Analysis) -> Records:
             "targeted": contrast.targeted.label,
             "control": contrast.control.label,
             **{field: getattr(effect, field, None) for field in ("estimate", "low", "high", "p_value")},
-            "p_holm": contrast.p_holm,
+            **{field: getattr(contrast, field) for field in P_VALUES},
             "direction": contrast.direction,
             "margin": contrast.margin,
             "standing": contrast.standing,
@@ -107,7 +115,7 @@ def uncertainty_rows(analysis: Analysis) -> Records:
 def seed_rows(analysis: Analysis) -> Records:
     """Each contrast within each fit seed."""
     for contrast in analysis.contrasts:
-        for place, seed in enumerate(analysis.results.plan["settings"]["fit_seeds"]):
+        for place, seed in enumerate(analysis.results.grid):
             yield {
                 "contrast": contrast.name,
                 "stratum": contrast.stratum,
@@ -122,7 +130,9 @@ def method_rows(analysis: Analysis) -> Records:
     for each in [analysis, *analysis.others] if analysis.others else []:
         results = each.results
         about = {"method": results.method, "role": "primary" if results.primary else "secondary"}
-        rest = dict.fromkeys(["low", "high", "p_value", "direction"]) | {"standing": results.plan["standing"]}
+        rest = dict.fromkeys(["low", "high", "p_value", "p_placebo", "direction"]) | {
+            "standing": results.plan["standing"]
+        }
         for scores in each.scores.values():
             yield about | {"quantity": scores.arm.label, "estimate": scores.mean("clean")} | rest
         for contrast in each.contrasts:
@@ -130,7 +140,11 @@ def method_rows(analysis: Analysis) -> Records:
                 numbers = {
                     name: getattr(contrast.effect, name, None) for name in ("estimate", "low", "high", "p_value")
                 }
-                verdict = {"direction": contrast.direction, "standing": contrast.standing}
+                verdict = {
+                    "p_placebo": contrast.p_placebo,
+                    "direction": contrast.direction,
+                    "standing": contrast.standing,
+                }
                 yield about | {"quantity": contrast.name} | numbers | verdict
 
 
