@@ -93,7 +93,7 @@ def test_controls_at_chance_mean_that_the_method_did_not_work_in_every_file():
     found = summary_of(results)
     assert (found["at_chance"], found["bad_fits"]["Rp"]["rate"]) == (True, 1)
     assert found["delta_pairing"]["direction"] == found["delta_pairing"]["margin"] == "method did not work"
-    rows = csv.DictReader(analysis_files(results)["metrics/tables/contrasts.csv"].decode().splitlines())
+    rows = csv.DictReader(analysis_files(analyse(results))["metrics/tables/contrasts.csv"].decode().splitlines())
     assert {row["direction"] for row in rows} == {"method did not work"}
 
 

@@ -18,7 +18,7 @@ def test_a_baseline_goes_through_lock_fits_report_and_verify_locally_and_on_dask
     study.set(PROFILE, aligner=smoke["aligner"], fit_seeds=[100, 101], selection_seeds=[1000])
     study.set(PROFILE, methods=["paper", "baseline"])
     study.set("params.yaml", profile="confirmatory")
-    study.run("controlarm", "precision")
+    study.run("controlarm", "precision", "--assume")
     study.run("controlarm", "lock", "--accept-margin", "0.02", "--reason", "a test")
     frozen = study.json("registration/lock.json")["plan"]["methods"]["baseline"]
     assert (frozen["settings"], [*frozen["code"]]) == ({"width": 8}, ["methods/baseline.py"])

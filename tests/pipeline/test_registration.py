@@ -19,7 +19,7 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     assert "controlarm lock" in study.run("dvc", "repro", ok=False)
     assert study.stored_fits() == before
 
-    study.run("controlarm", "precision")
+    study.run("controlarm", "precision", "--assume")
     assert "--accept-margin 0.02" in study.run("controlarm", "lock", "--reason", "x", ok=False)
     assert "exploratory" not in study.run(*LOCK)  # the smoke run was a blind pilot
     assert "the run of smoke on demo" in (study.root / "registration/REGISTRATION.md").read_text()
@@ -63,7 +63,7 @@ def test_a_lock_after_an_exploratory_run_is_exploratory_and_takes_none_of_its_fi
     study.repro("fit")
     study.set(PROFILE, **small | {"aligner": smoke["aligner"] | {"iterations": 3}})
     study.set("params.yaml", profile="confirmatory")
-    study.run("controlarm", "precision")
+    study.run("controlarm", "precision", "--assume")
     assert "will be exploratory" in study.run(*LOCK)
     assert "are not those that the present settings" in study.run("dvc", "repro", "--downstream", "plan", ok=False)
     study.repro()

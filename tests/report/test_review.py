@@ -74,7 +74,7 @@ def test_decisions_made_in_a_browser_become_precision_by_band(study, page, tmp_p
 
 def test_computed_caches_are_recorded_and_the_lock_freezes_the_thresholds(study):
     chunks = {path: path.stat().st_mtime_ns for path in study.root.glob(".controlarm/embeddings/*")}
-    study.run("controlarm", "precision")
+    study.run("controlarm", "precision", "--assume")
     study.run("controlarm", "lock", "--accept-margin", "0.02", "--reason", "the smallest change that matters")
     assert chunks.items() <= {path: path.stat().st_mtime_ns for path in chunks}.items()
     record = study.json("data/embeddings/validation_y/cache.json")["encoder"]
