@@ -24,15 +24,22 @@ class Cluster:
         (folder / "decoy").mkdir()
         (folder / "decoy/controlarm.py").write_text("raise ImportError('the workers have another controlarm')")
 
-    def dask(self, *arguments):
+    def dask(self, *arguments, path="decoy"):
         command = [sys.executable, "-m", "dask", *arguments, "--host=127.0.0.1", "--no-dashboard"]
         command += ["--dashboard-address=127.0.0.1:0", f"--scheduler-file={self.folder / 'scheduler.json'}"]
-        environment = os.environ | {"PYTHONPATH": str(self.folder / "decoy")}
+        environment = os.environ | {"PYTHONPATH": str(self.folder / path)}
         self.processes.append(subprocess.Popen(command, cwd=self.folder, env=environment))
         return self.processes[-1]
 
-    def add_worker(self):
-        return self.dask("worker", "--nthreads=1", "--no-nanny", f"--local-directory={self.folder / 'scratch'}")
+    def add_worker(self, **options):
+        scratch = f"--local-directory={self.folder / 'scratch'}"
+        return self.dask("worker", "--nthreads=1", "--no-nanny", scratch, **options)
+
+    def workers(self):
+        from distributed import Client
+
+        with Client(self.address) as client:
+            return len(client.nthreads())
 
     def copies(self):
         return list(self.folder.glob("scratch/*/worker-*/controlarm-*"))  # not `**`: a copy may be half deleted
@@ -93,7 +100,8 @@ def test_lost_workers_are_replaced_and_only_their_jobs_repeat(study, cluster):
     assert study.contents(outcomes) == study.expected
 
 
-def test_an_ended_client_or_scheduler_leaves_nothing_running(study, cluster, capfd):
+def test_an_ended_client_or_scheduler_leaves_nothing_running(study, cluster, capfd, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__LOCKS__LEASE_TIMEOUT", "5s")
     (study.signals / "hold-1").touch()
     for ending in (signal.SIGKILL, signal.SIGINT, None):
         shutil.rmtree(study.store, ignore_errors=True)
@@ -108,6 +116,39 @@ def test_an_ended_client_or_scheduler_leaves_nothing_running(study, cluster, cap
         study.wait_until(lambda: not cluster.copies())
         assert [job.name for job in stored_jobs(study.store)] == ["0"]
     assert "the Dask scheduler has gone" in capfd.readouterr().err
+
+
+def test_an_adaptive_cluster_sees_the_demand(study, tmp_path):
+    from distributed import LocalCluster
+
+    holds = [study.signals / f"hold-{row}" for row in range(6)]
+    for hold in holds:
+        hold.touch()
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path / "scratch"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, scheduler_port=0, **options) as cluster:
+        cluster.adapt(minimum=0, maximum=2)
+        run = study.start(scheduler=cluster.scheduler_address, workers=None)
+        study.wait_until(lambda: len({worker for row in range(6) for _, worker in study.starts(row)}) == 2)
+        for hold in holds:
+            hold.unlink()
+        assert run.wait() == 0
+    assert study.contents(study.run()) == study.expected
+
+
+def test_a_group_keeps_to_one_platform_among_workers_of_two(study, cluster):
+    study.wait_until(lambda: cluster.workers() == 2)
+    cluster.processes[-1].terminate()
+    study.wait_until(lambda: cluster.workers() == 1)
+    (other := cluster.folder / "other/torch-0.1.dist-info").mkdir(parents=True)
+    (other / "METADATA").write_text("Name: torch\nVersion: 0.1\n")
+    cluster.add_worker(path="other")
+    study.wait_until(lambda: cluster.workers() == 2)
+    outcomes = study.run(scheduler=cluster.address, workers=None)
+    assert study.contents(outcomes) == study.expected
+    workers = [{worker for row in rows for _, worker in study.starts(row)} for rows in (range(3), range(3, 6))]
+    assert [len(each) for each in workers] == [1, 1]
+    assert workers[0] != workers[1]
+    assert [one.platform["torch"] for one in outcomes].count("0.1") == 3
 
 
 def test_an_absent_scheduler_is_one_line(study):

@@ -45,6 +45,8 @@ def test_free_slots_open_groups_and_then_help():
 class FakeSlot:
     """Finishes `lasts` jobs, and is then lost."""
 
+    queues = False
+
     def __init__(self, platform, lasts):
         self.place, self.lasts = Place(None, platform), lasts
 

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from controlarm.jobs.worker import serve; serve()"
 THREAD_SETTINGS = (
@@ -23,7 +24,8 @@ THREAD_SETTINGS = (
 class WorkerProcess:
     """Starts with its first request, and again after it has died."""
 
-    def __init__(self, import_path: Sequence[str], threads: int, gpu: int | None) -> None:
+    def __init__(self, import_path: Sequence[str], threads: int, gpu: int | None, folder: Path | None = None) -> None:
+        self._folder, self._gpu = folder, gpu
         self._command = [sys.executable, "-c", START, *import_path]
         self._environment = os.environ | dict.fromkeys(THREAD_SETTINGS, str(threads))
         self._environment["TTY_COMPATIBLE"] = "0"  # a job's own progress goes as lines, under the parent's bar
@@ -42,21 +44,22 @@ class WorkerProcess:
                 return "was stopped"
             if self._child is None or self._child.poll() is not None:
                 self._stop()
-                pipe = subprocess.PIPE
-                self._child = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, env=self._environment)
+                pipe, folder = subprocess.PIPE, self._folder
+                self._child = subprocess.Popen(
+                    self._command, stdin=pipe, stdout=pipe, cwd=folder, env=self._environment
+                )
             child = self._child
         assert child.stdin and child.stdout
         try:
             pickle.dump(request, child.stdin)
             child.stdin.flush()
-            answer: bytes = pickle.load(child.stdout)
+            answer, failed = pickle.load(child.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             return _cause_of_death(child.wait())
-        return answer
-
-    def restart(self) -> None:
-        with self._lock:
-            self._stop()
+        if failed and self._gpu is not None:  # after some CUDA errors, every later call in the process fails too
+            with self._lock:
+                self._stop()
+        return bytes(answer)
 
     def close(self) -> None:
         with self._lock:

@@ -64,6 +64,7 @@ class _Run:
     ) -> None:
         self.function, self.store, self.execution, self.tags = function, store, execution, tags
         self.schedule = Schedule(jobs, self._find)
+        self.places = 1
         self.busy: dict[Slot, int] = {}
         self.last_group: dict[Slot, str] = {}
         self.losses: Counter[int] = Counter()
@@ -94,6 +95,7 @@ class _Run:
 
     def _start_jobs(self, slots: list[Slot]) -> None:
         self.schedule.reuse(slot.place.platform for slot in slots)
+        self.places = sum(not slot.queues for slot in slots) or self.places
         for slot in slots:
             while slot not in self.busy and len(self.busy) < (self.execution.workers or len(slots)):
                 index = self.schedule.take(slot.place.platform, self.last_group.get(slot))
@@ -140,7 +142,7 @@ class _Run:
             platform=platform,
             seconds=round(result.seconds, 3),
             finished=now(),
-            execution=self.execution.describe() | {"running_at_once": len(self.busy) + 1},
+            execution=self.execution.describe() | {"running_at_once": min(len(self.busy) + 1, self.places)},
             tags=self.tags,
             files={name: hashlib.sha256(content).hexdigest() for name, content in result.files.items()},
         )

@@ -20,10 +20,12 @@ class SlotLostError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Slot:
+    """A slot that `queues` has no process of its own: its job waits in Dask's queue."""
+
     place: Place
     arrays: Mapping[str, Path]
     ask: Callable[[bytes], bytes | str]
-    restart: Callable[[], None]
+    queues: bool = False
 
     def run(self, function: str, job: Job) -> Result:
         device = "cpu" if self.place.gpu is None else "cuda"
@@ -31,8 +33,6 @@ class Slot:
         if isinstance(answer, str):
             return Result(error=f"its worker {answer}", log=f"The worker that ran {job.name} {answer}.\n")
         result: Result = pickle.loads(answer)
-        if result.error and device == "cuda":
-            self.restart()  # after some CUDA errors, every later call in the process fails too
         return result
 
 
@@ -48,5 +48,5 @@ def local_slots(arrays: Mapping[str, Path], execution: Execution) -> Iterator[Ca
         for place in places(execution, total_bytes(arrays)):
             process = WorkerProcess(sys.path, execution.threads, place.gpu)
             stack.callback(process.close)
-            slots.append(Slot(place, arrays, process.ask, process.restart))
+            slots.append(Slot(place, arrays, process.ask))
         yield lambda: slots

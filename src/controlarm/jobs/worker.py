@@ -33,10 +33,10 @@ def serve() -> None:
         request = requests.get()
         try:
             function, arguments = pickle.loads(request)
-            answer = function(*arguments)
+            answer, failed = function(*arguments), False
         except BaseException as error:
-            answer = Result(error=_one_line(error), log=traceback.format_exc())
-        pickle.dump(pickle.dumps(answer), outgoing)
+            answer, failed = Result(error=_one_line(error), log=traceback.format_exc()), True
+        pickle.dump((pickle.dumps(answer), failed), outgoing)
         outgoing.flush()
 
 
