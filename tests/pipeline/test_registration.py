@@ -47,7 +47,7 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     assert "Rp-length (exploratory)" in (study.root / "metrics/tables/arms.csv").read_text()
 
     study.edit("src/controlarm/stats/paired.py", "\n\n", "\n\n# another test\n")
-    assert "stats/paired.py" in study.run("dvc", "repro", "--single-item", "analyse", ok=False)
+    assert "stats/paired.py" in study.run("dvc", "repro", "--force", "--single-item", "analyse", ok=False)
     assert "stats/paired.py" in study.run("dvc", "repro", ok=False)
     assert "now exploratory" in study.run("controlarm", "amend", "--reason", "a better test")
     study.repro()

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from controlarm.fits.run import require_scheduled
+from controlarm.provenance.formats import read_json
 from controlarm.registry.results import write_results
 from controlarm.registry.study import require_current
 from controlarm.studies.pretraining.analysis import analyse, analysis_files
@@ -15,9 +16,9 @@ from controlarm.studies.pretraining.schedule import schedule_of
 
 @click.command()
 def main() -> None:
-    analysis = analyse(Path("data"))
-    profile = Profile.model_validate(analysis.plan["settings"])
-    require_current(Path(), analysis.plan["registration"])
+    plan = read_json(Path("data/plan.json"))
+    profile = Profile.model_validate(plan["settings"])
+    require_current(Path(), plan["registration"])
     require_encoders(profile, Path("data"))
     require_scheduled(schedule_of(profile, Path()), Path("data/fits"))
-    write_results(*analysis_files(analysis))
+    write_results(*analysis_files(analyse(Path("data"))))
