@@ -48,27 +48,27 @@ class Site:
         metadata = dict.fromkeys(["train_x", "train_y", "validation"], pinned)
         source = Source(name=digest[:8], layout="tables", metadata=metadata, **more)
         masks = [SimpleNamespace(audits={"population": {"train_y_rows": 1000}})]
-        return Data(self.root / folder, source, SimpleNamespace(row_identity_sha256=digest, masks=masks))
+        return Data.of(self.root / folder, source, SimpleNamespace(row_identity_sha256=digest, masks=masks))
 
     def run(self, data, topics=TOPICS, study="overlap"):
         self.record(data, note_run(data, study, "mine", topics), {"purpose": "exploratory" if topics else "pilot"})
 
     def record(self, data, outcomes, profile):
-        stage = {"cmd": f'fit "{data.source.name}" "mine"', "outs": [{"path": "metrics/schedule.json"}]}
+        stage = {"cmd": f'fit "{data.name}" "mine"', "outs": [{"path": "metrics/schedule.json"}]}
         write_text(data.folder / "dvc.lock", yaml.safe_dump({"stages": {"fit": stage}}))
-        write_text(self.root / f"conf/source/{data.source.name}.yaml", yaml.safe_dump(data.settings))
+        write_text(self.root / f"conf/source/{data.name}.yaml", yaml.safe_dump(data.settings))
         write_text(data.folder / "conf/profile/mine.yaml", yaml.safe_dump(profile))
         write_json(data.folder / "metrics/schedule.json", {"format_version": 1, "outcomes": outcomes})
 
     def register(self, data, amending=False, **fields):
         """The caveats that a run would then have."""
-        plan = Plan("overlap", {"rows": {"identity": data.selection.row_identity_sha256}, **fields}, data.ids(TOPICS))
+        plan = Plan("overlap", {"rows": {"identity": data.rows}, **fields}, data.ids(TOPICS))
         seen = runs_seen(data, "overlap", TOPICS, lambda _: TOPICS)
         (amend if amending else lock)(self.root / "registration", plan, seen, "a reason")
         return self.caveats(data, **fields)
 
     def caveats(self, data, **fields):
-        plan = Plan("overlap", {"rows": {"identity": data.selection.row_identity_sha256}, **fields}, frozenset())
+        plan = Plan("overlap", {"rows": {"identity": data.rows}, **fields}, frozenset())
         label = label_of(Study("overlap", (), None, None), self.root, "confirmatory", False, lambda: plan)
         assert label.evidence == ("exploratory" if label.registration["caveats"] else "confirmatory")
         return " ".join(label.registration["caveats"])

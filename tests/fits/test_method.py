@@ -17,6 +17,8 @@ from tests.tasks import ARRAYS, paper_task
 MEAN = """
 from .shared import offset
 
+HIGHER_IS_BETTER = True
+
 def fit(train, scale: float = 1.0):
     train.notes["rows"] = len(train.x)
     return train.y.mean() * scale + offset()

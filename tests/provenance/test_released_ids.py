@@ -36,5 +36,5 @@ def test_a_fit_keeps_its_outcome_id():
 
 
 def test_a_family_keeps_its_outcome_id():
-    data = Data(REPOSITORY, load_source("demo", REPOSITORY), SimpleNamespace(row_identity_sha256="rows"))
+    data = Data.of(REPOSITORY, load_source("demo", REPOSITORY), SimpleNamespace(row_identity_sha256="rows", masks=[]))
     assert "7a02d0f5bdb527e37b8d470806957209fb16ff30d8398bf45ae8329e9bf9a198" in data.ids([["families", "x", "resnet"]])

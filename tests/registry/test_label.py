@@ -136,4 +136,4 @@ def test_results_that_came_with_a_clone_count_as_visible_to_a_reviewer(site):
     site.run(site.data(), topics=[])
     site.commit()
     clone = site.clone()
-    assert [visible_runs(clone.root, clone.data(items).source) for items in (range(100), range(3))] == [1, 0]
+    assert [visible_runs(clone.root, clone.data(items).settings) for items in (range(100), range(3))] == [1, 0]

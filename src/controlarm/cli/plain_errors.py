@@ -14,7 +14,6 @@ EXTRA_OF_MODULE = {
     "pynvml": "text",
     "tokenizers": "text",
     "pylibmgm": "reference",
-    "sklearn": "reference",
 }
 
 

@@ -44,6 +44,11 @@ def check_pinned_files(study: Path) -> None:
     if sha256 := conf.get("corpus", {}).get("sha256"):
         name = str(settings["corpus"])
         _check_file(Place(root, "corpus", name, f"controlarm corpus add {name} FILE"), sha256)
+    for pin in (pin for pins in _part(data, "sets").values() for pin in pins):
+        place = Place(root, "set", pin["sha256"], f"controlarm leakage add {source} TRAIN TEST", source)
+        place.require_unchanged(pin["sha256"], partial(_check_set, place))
+    for pin in (pins[-1] for pins in conf.get("imported", {}).values()):
+        _check_file(Place(root, "set", pin["sha256"], "controlarm leakage import FILE"), pin["sha256"])
     tables = {("source", source): data.get("files")}
     for kind, by_source in conf.get("attached", {}).items():
         tables |= {(kind, name): pins for name, pins in _part(by_source, source).items()}
@@ -86,6 +91,12 @@ def _check_source(root: Path, name: str, folder: Path) -> set[str]:
 
     check_folder(load_source(name, root), folder)
     return found_files(folder)
+
+
+def _check_set(place: Place, _: Path) -> list[str]:
+    from controlarm.studies.leakage.sets import sha256_set
+
+    return [place.locate(place.name, digest=sha256_set).name]
 
 
 def _check_model(name: str, entry: Any, _: Path) -> list[str]:

@@ -1,6 +1,6 @@
 """Run the user's function without the leaked rows, and without as many random ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 from numbers import Integral
 from typing import Any
@@ -59,9 +59,7 @@ def compare(
     if leaked.all() or not leaked.any():
         raise UserError(f"{leaked.sum():,} of {len(leaked):,} training rows are leaked, so there is nothing to compare")
 
-    # Each removal gets masks of its own. Shared ones, if by luck too alike, would flatter every removal of that size.
-    mask_seeds = stream(mask_seed, "compare", sha256_array(leaked)).integers(2**63, size=masks).tolist()
-    controls = draw_controls(leaked, mask_seeds, groups, classes)
+    controls = random_masks(leaked, masks, mask_seed, groups, classes)
     first = next(controls)  # bad groups or classes are refused before any training
     arms = {"all rows": np.arange(len(leaked)), "the rows that are not leaked": np.flatnonzero(~leaked)}
     arms["random mask 1"] = first
@@ -74,7 +72,18 @@ def compare(
                 _require_items(len(by_arm[-1][-1]), len(by_arm[0][0]), test_leaked, asked_for_items)
                 advance(1)
 
-    table = np.array(by_arm).swapaxes(0, 1)  # [seed, arm, item]
+    return comparison_of(np.array(by_arm).swapaxes(0, 1), leaked, test_leaked, scale)
+
+
+def random_masks(leaked: NDArray[np.bool_], masks: int, mask_seed: int, groups: Any, classes: Any) -> Iterator[Rows]:
+    """The rows that each keeps."""
+    # Each removal gets masks of its own. Shared ones, if by luck too alike, would flatter every removal of that size.
+    mask_seeds = stream(mask_seed, "compare", sha256_array(leaked)).integers(2**63, size=masks).tolist()
+    return draw_controls(leaked, mask_seeds, groups, classes)
+
+
+def comparison_of(table: Doubles, leaked: NDArray[np.bool_], test_leaked: Any, scale: Scale) -> Comparison:
+    """`table` is by [seed, arm, item], and its arms are all rows, the cleaned ones, and each random mask."""
     verdicts = judge_items(table[:, 1], table[:, 2:], scale, test_leaked if table.shape[-1] > 1 else None)
     means = table.mean(axis=-1)
     return Comparison(len(leaked), int(leaked.sum()), means[:, 0], means[:, 1], means[:, 2:], verdicts)

@@ -1,5 +1,6 @@
 """One fit: a method learns from a mask's training rows, and is evaluated. Stored fits are keyed by this code."""
 
+import json
 import time
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from controlarm.arrays.rows import as_rows, to_numpy
 from controlarm.errors import UserError
 from controlarm.fits.method import Training
-from controlarm.fits.task import Task
+from controlarm.fits.task import TEXTS, Task
 from controlarm.jobs.job import Context
 from controlarm.provenance.formats import json_bytes, npz_bytes
 from controlarm.provenance.streams import stream
@@ -21,7 +22,7 @@ from controlarm.retrieval.similarity import linear_cka
 
 def run_fit(context: Context, task: Task) -> dict[str, bytes]:
     """The files that fits/stored.py describes, and seconds.json."""
-    arrays, file = {role: context.arrays[path.as_posix()] for role, path in task.arrays.items()}, task.method.file
+    arrays, file = {role: _array(context, path.as_posix()) for role, path in task.arrays.items()}, task.method.file
     memo = {} if task.self_check else context.memo
     started = time.perf_counter()
     if memo.get("bank") != (bank := (task.arrays["train_x"], task.x_rows.tobytes())):
@@ -44,12 +45,17 @@ def run_fit(context: Context, task: Task) -> dict[str, bytes]:
         files |= _ranks(task, file.embed(model, x[task.queries], y, context.device), len(y), context.device)
         if (pair := ("cka", task.arrays["validation_x"], task.arrays["validation_y"])) not in memo:
             sides = (torch.tensor(side, device=context.device) for side in (x, y))
-            memo[pair] = linear_cka(*sides) if len(y) > 3 else None
+            memo[pair] = linear_cka(*sides) if len(y) > 3 and x.dtype.kind == y.dtype.kind == "f" else None
         details["cka"] = memo[pair]
     else:
         files |= _scores(task, file.score(model, x[task.queries], y[task.queries], context.device))
     seconds = {"fit": round(fitted - started, 3), "evaluate": round(time.perf_counter() - fitted, 3)}
     return files | {"fit.json": json_bytes(details), "seconds.json": json_bytes(seconds)}
+
+
+def _array(context: Context, name: str) -> NDArray[Any]:
+    array = context.arrays[name]
+    return np.array(json.loads(array.tobytes()), object) if name.endswith(TEXTS) else array
 
 
 def _taken(array: NDArray[Any], rows: NDArray[np.int32]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import inspect
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from pydantic import create_model
 
@@ -51,7 +51,7 @@ class Traits:
 
 
 class MethodFile(Protocol):
-    """It may also name `MODEL_FILE`, and for `score` a `METRIC` and `HIGHER_IS_BETTER`."""
+    """With `score` it sets `HIGHER_IS_BETTER`. It may also name `METRIC`, `CHANCE` and `MODEL_FILE`."""
 
     def fit(self, train: Training, **settings: Any) -> Any:
         """The model. It is stored if it is a dict of arrays, which a method with `embed` must return."""
@@ -79,6 +79,17 @@ class Method:
     def frozen(self, folder: Path) -> dict[str, Any]:
         """What a registered plan holds of it."""
         return {"settings": self.settings, "code": locked_code(folder, self.module)}
+
+    def metric(self) -> tuple[str, bool, float | None]:
+        """Its name, whether higher is better, and the score of chance if that is known."""
+        file: Any = self.file
+        if hasattr(file, "embed"):
+            return "FOSCTTM", False, 0.5
+        if callable(getattr(file, "metric", None)):  # it depends on the settings
+            return cast(tuple[str, bool, float | None], file.metric(**self.settings))
+        if not isinstance(getattr(file, "HIGHER_IS_BETTER", None), bool):
+            raise UserError(f"the method {self.name} must set HIGHER_IS_BETTER to True or False, for its scores")
+        return getattr(file, "METRIC", "score"), file.HIGHER_IS_BETTER, getattr(file, "CHANCE", None)
 
     def traits(self, x_rows: int, y_rows: int) -> Traits:
         describe = getattr(self.file, "traits", None)
@@ -116,4 +127,6 @@ def load_methods(choice: Choice, root: Path, needs: str = "embed") -> list[Metho
     methods = [load_method(name, settings, root) for name, settings in choice.settings_by_method().items()]
     if unfit := [method.name for method in methods if not hasattr(method.file, needs)]:
         raise UserError(f"this study needs a method that defines `{needs}`, and {unfit[0]} does not; choose another")
+    for method in methods:
+        method.metric()
     return methods

@@ -22,9 +22,10 @@ from controlarm.provenance.formats import read_json, read_record, write_json
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.manifest import now
 from controlarm.provenance.site import memory_folders, project_root
+from controlarm.registry.completeness import values_in
 from controlarm.registry.history import Run, distinct, recorded_runs
 from controlarm.registry.plan import Seen
-from controlarm.settings import read_yaml
+from controlarm.registry.revisions import read_workspace
 from controlarm.sources.identity import read_identity, rows_of
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World
@@ -38,24 +39,36 @@ Topic = list[str]
 
 @dataclass(frozen=True)
 class Data:
-    """The data of the study in `folder`, once its selection has been made."""
+    """The data of the study in `folder`: the source's `name` and `settings`, and a hash of its `rows`.
+
+    `read_items` gives the ids of its test items. `smallest_arm` counts the training rows of that arm.
+    """
 
     folder: Path
-    source: Source
-    selection: Selection
+    name: str
+    settings: dict[str, Any]
+    rows: str
+    read_items: Callable[[], Iterable[str]]
+    smallest_arm: int = 0
 
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        return self.source.model_dump(mode="json", exclude_defaults=True)
+    @classmethod
+    def of(cls, folder: Path, source: Source, selection: Selection) -> "Data":
+        return cls(
+            folder,
+            source.name,
+            source.model_dump(mode="json", exclude_defaults=True),
+            selection.row_identity_sha256,
+            lambda: rows_of(read_identity(folder / "data/identity.parquet"), "validation")["item_id"],
+            min((mask.audits["population"]["train_y_rows"] for mask in selection.masks), default=0),
+        )
 
     @cached_property
     def items(self) -> frozenset[str]:
         """A generated world shares nothing with another, whatever their ids."""
-        validation = rows_of(read_identity(self.folder / "data/identity.parquet"), "validation")
-        return frozenset() if self.source.synthetic else frozenset(validation["item_id"])
+        return frozenset(() if "world" in self.settings else self.read_items())
 
     def ids(self, topics: Iterable[Topic]) -> frozenset[str]:
-        wholes = {self.selection.row_identity_sha256, *_hashes(self.settings)}
+        wholes = {self.rows, *_hashes(self.settings)}
         return frozenset(sha256_json([study, whole, *rest]) for study, *rest in topics for whole in wholes)
 
     def has_rows_of(self, run: Run) -> bool:
@@ -66,7 +79,7 @@ class Data:
 def note_run(data: Data, study: str, profile: str, topics: list[Topic]) -> list[str]:
     """Call this before the first fit, so that a run which is killed counts too. Returns the ids for its record."""
     outcomes = sorted(data.ids(topics) or {BLIND, *data.ids([[BLIND]])})
-    run = Run(f"{profile} on {data.source.name}", "", study, frozenset(), data.settings, {}, topics)
+    run = Run(f"{profile} on {data.name}", "", study, frozenset(), data.settings, {}, topics)
     record = asdict(run) | {"outcomes": outcomes, "items": sorted(data.items)}
     for folder in memory_folders(data.folder, "runs"):
         if not (path := folder / f"{sha256_json(record)}.json").exists():
@@ -80,9 +93,11 @@ def runs_seen(data: Data, study: str, topics: list[Topic], shows: Callable[[Run]
     runs, seen = earlier_runs(data.folder, study), []
     noted = [run.outcomes for run in runs if run.topics is not None]
     for run in (run for run in runs if run.topics is not None or run.outcomes not in noted):
-        shown = [] if run.study == study and _is_blind(run, data.selection) else shows(run)
+        shown = [] if run.study == study and _is_blind(run, data.smallest_arm) else shows(run)
         same = _hashes(run.source) & _hashes(data.settings) or run.items & data.items
-        unknown = not (same or run.topics is not None or data.source.synthetic or run.source.get("world") is not None)
+        unknown = not (
+            same or run.topics is not None or "world" in data.settings or run.source.get("world") is not None
+        )
         if run.study == study or shown:
             outcomes = run.outcomes | data.ids(shown if same else [])
             seen.append(Seen(run.description, outcomes, unknown and any(topic in topics for topic in shown)))
@@ -94,25 +109,28 @@ def earlier_runs(folder: Path, study: str) -> list[Run]:
     root = project_root(folder)
     paths = {path.name: path for place in memory_folders(folder, "runs") for path in place.glob("*.json")}
     notes = [read_record(path, FORMAT_VERSION) for path in paths.values()]
-    runs = [Run(**note | {key: frozenset(note[key]) for key in ("outcomes", "items")}) for note in notes]
+    runs = [
+        replace(Run(**note), outcomes=frozenset(note["outcomes"]), items=frozenset(note["items"])) for note in notes
+    ]
     runs = [*sorted(runs, key=lambda run: run.date), *_runs_of_version_1(root), *recorded_runs(folder, study)]
     runs += recorded_runs(root, MAIN_STUDY) if study != MAIN_STUDY else []
     return [run for run in runs if run.study in (study, MAIN_STUDY)]
 
 
-def visible_runs(root: Path, source: Source) -> int:
+def visible_runs(root: Path, source: dict[str, Any]) -> int:
     """How many records there are of runs of the main study on this source, pilots included."""
-    own = _hashes(source.model_dump(mode="json", exclude_defaults=True))
+    own = _hashes(source)
     return len({run.outcomes for run in earlier_runs(root, MAIN_STUDY) if _hashes(run.source) & own})
 
 
 def _hashes(source: dict[str, Any], kinds: tuple[str, ...] = ("metadata", "embeddings")) -> set[str]:
     if (world := source.get("world")) is not None:
         return {sha256_json({key: value for key, value in world.items() if value != getattr(World, key, None)})}
-    return {file["sha256"] for kind in kinds for file in (source.get(kind) or {}).values()}
+    files = [file for kind in kinds for file in (source.get(kind) or {}).values()]
+    return {file["sha256"] for file in (*files, *(source.get("sets") or {}).get("test", ()))}
 
 
-def _is_blind(run: Run, selection: Selection) -> bool:
+def _is_blind(run: Run, smallest_arm: int) -> bool:
     """Release 0.1.0 did not hold its pilots to the rule, so theirs are judged by their settings."""
     cap = (run.profile.get("caps") or {}).get("train")
     if BLIND in run.outcomes or run.profile.get("purpose") != "pilot" or not cap or "methods" in run.profile:
@@ -121,7 +139,7 @@ def _is_blind(run: Run, selection: Selection) -> bool:
         reduced = load_method(PAPER, run.profile.get("aligner", {}), Path()).traits(cap, cap).reduced
     except UserError:
         return False
-    return reduced and all(2 * cap <= mask.audits["population"]["train_y_rows"] for mask in selection.masks)
+    return reduced and 2 * cap <= smallest_arm
 
 
 def _runs_of_version_1(root: Path) -> Iterator[Run]:
@@ -133,7 +151,7 @@ def _runs_of_version_1(root: Path) -> Iterator[Run]:
     for (study, profile, source), fits in groups.items():
         first, folder = fits[0][0], root if study == MAIN_STUDY else root / "studies" / study
         paths = root / f"conf/source/{source}.yaml", folder / f"conf/profile/{profile}.yaml"
-        settings, of_profile = (read_yaml(path) if path.exists() else {} for path in paths)
+        settings, of_profile = (values_in(read_workspace(path.parent), path.name) for path in paths)
         outcomes = frozenset(each for job, details in fits for each in job.tags.get("reveals") or [details["outcome"]])
         run = Run(
             f"{len(fits)} stored fits of {profile} on {source}, from {first.finished}", first.finished, study, outcomes

@@ -12,6 +12,8 @@ from controlarm.errors import UserError
 from controlarm.fits.method import Method, Traits
 from controlarm.provenance.hashes import sha256_array, sha256_json
 
+TEXTS = ".json.npy"  # an array with this ending holds the bytes of a JSON list of texts
+
 
 @dataclass(frozen=True)
 class Task:

@@ -15,7 +15,13 @@ from controlarm.provenance.site import project_root
 ASSETS = "assets"
 JOB_FUNCTION = re.compile(r"(controlarm[.\w]*):\w+")
 # How work is run, recorded and shown decides no number, so it may be mended without an amendment.
-NOT_LOCKED = "controlarm.jobs", "controlarm.progress", "controlarm.registry", "controlarm.report"
+NOT_LOCKED = (
+    "controlarm.comparison.figure",
+    "controlarm.jobs",
+    "controlarm.progress",
+    "controlarm.registry",
+    "controlarm.report",
+)
 
 
 def code_files(root: Path, *modules: str, without: tuple[str, ...] = ()) -> dict[str, str]:

@@ -24,6 +24,7 @@ RECORDS = {
     "corpus": ("corpora", "file"),
     "table": ("rewrites/places", "path"),
     "tables": ("rewrites/folders", "path"),
+    "set": ("leakage", "path"),
     "decisions": ("decisions", None),
 }
 
@@ -37,7 +38,7 @@ class Place:
     """Where this site has the file or folder `name`. `command` tells the site so, and with --replace pins it anew."""
 
     root: Path
-    kind: Literal["source", "corpus", "table", "tables", "model", "decisions"]
+    kind: Literal["source", "corpus", "table", "tables", "set", "model", "decisions"]
     name: str
     command: str = ""
     shown_as: str = ""

@@ -8,12 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from controlarm.provenance.formats import read_json, write_json
 from controlarm.provenance.git import read_committed, versions
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.site import lasting_folder, memory_folders, project_root
+from controlarm.registry.completeness import values_in
 from controlarm.registry.plan import Seen, flatten
 from controlarm.registry.revisions import SCHEDULE, all_revisions, read_workspace
 
@@ -71,13 +70,7 @@ def distinct(seen: list[Seen]) -> list[Seen]:
 def _run_in(read: Callable[[str], bytes | None], description: str, date: str, study: str) -> Run:
     """Its settings are those that dvc.lock names, since params.yaml may have moved on to the next run."""
 
-    def values(path: str) -> dict[str, Any]:
-        try:
-            found = yaml.load(read(path) or "", yaml.CSafeLoader)
-        except yaml.YAMLError:
-            return {}
-        return found if isinstance(found, dict) else {}
-
+    values = partial(values_in, read)
     names = []
     for stage in values("dvc.lock").get("stages", {}).values():
         if any(output["path"] == SCHEDULE for output in stage.get("outs", [])):

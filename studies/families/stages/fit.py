@@ -20,7 +20,7 @@ def main(attempt: int) -> None:
     design, selection = load_design(), read_selection(Path("data/selection"))
     fits, refits = schedule_of(design, Path())
     label_run(design, fits)  # confirmatory fits start only under their lock
-    data, topics = Data(Path(), design.source, selection), topics_of(design.panel.members)
+    data, topics = Data.of(Path(), design.source, selection), topics_of(design.panel.members)
     outcomes = note_run(data, NAME, design.profile_name, topics)
     tags = {"study": NAME, "source": design.source.name, "profile": design.profile_name}
     failures = run_fits(fits, Path("data/fits"), tags, attempt).failures

@@ -5,7 +5,7 @@ from controlarm.provenance.site import project_root
 
 
 @click.command()
-@click.argument("name", type=click.Choice(["families", "pretraining", "rewrites"]))
+@click.argument("name", type=click.Choice(["families", "leakage", "pretraining", "rewrites"]))
 def command(name: str) -> None:
     """Add a further study, with its own pipeline and settings, in studies/."""
     from controlarm.cli.study_files import add_further_study

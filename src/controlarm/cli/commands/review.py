@@ -22,6 +22,6 @@ def command(file: Path) -> None:
     source = load_params(root).source
     if saved.source != source:
         raise UserError(f"{file} holds decisions on the source {saved.source!r}, not {source}; set that in params.yaml")
-    add_decisions(root, file, source, visible_runs(root, load_source(source, root)))
+    add_decisions(root, file, source, visible_runs(root, load_source(source, root).model_dump(mode="json")))
     keep_out_of_git(file, root)
     click.echo(f"{PINS} pins {len(saved.decisions):,} decisions. Run `dvc repro review` for the precision by band.")

@@ -80,6 +80,8 @@ def audit(
 
 
 def _items(data: Any, label: str, columns: Columns) -> Items:
+    if isinstance(data, Items):
+        return data
     return read_items(Path(data), columns) if isinstance(data, str | os.PathLike) else held_items(data, label, columns)
 
 

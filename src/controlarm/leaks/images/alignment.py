@@ -107,7 +107,9 @@ def _probes(level: Level, views: Grey) -> Floats:
     """[n, 7, pixels]. Six rows turn what is laid over a view into a step of the pose; the last is the view itself."""
     bands, (xs, ys) = level.band(views), level.grid()
     unit, lengths = _unit(level.inner(bands))
-    down, across = (level.inner(np.asarray(slope)) * (level.side / 2 / lengths) for slope in np.gradient(bands, axis=(1, 2)))
+    down, across = (
+        level.inner(np.asarray(slope)) * (level.side / 2 / lengths) for slope in np.gradient(bands, axis=(1, 2))
+    )
     slopes = np.stack([across * xs, across * ys, across, down * xs, down * ys, down], axis=1)
     # Brightness and contrast are free, so their directions are taken out.
     slopes -= slopes.mean(axis=2, keepdims=True) + (slopes @ unit[:, :, None]) * unit[:, None]

@@ -48,12 +48,12 @@ def plan_of(design: Design, fits: dict[str, Task], study: Path) -> Plan:
             study, FIT_MODULE, "controlarm.studies.families.schedule", "controlarm.studies.families.analysis"
         ),
     }
-    return Plan(NAME, fields, Data(study, design.source, selection).ids(_new_topics(design)))
+    return Plan(NAME, fields, Data.of(study, design.source, selection).ids(_new_topics(design)))
 
 
 def outcomes_seen(study: Path) -> list[Seen]:
     design = load_design(study)
-    return families_seen(Data(study, design.source, read_selection(study / "data/selection")), _new_topics(design))
+    return families_seen(Data.of(study, design.source, read_selection(study / "data/selection")), _new_topics(design))
 
 
 def label_run(design: Design, fits: dict[str, Task]) -> Label:

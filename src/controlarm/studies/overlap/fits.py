@@ -30,7 +30,7 @@ def run_schedule(schedule: Schedule, source: Source, profile: str, attempt: int)
     for role, path in OWN_ARRAYS.items():
         check_files(path.parent, {path.name: schedule.caches[role]["rows_sha256"]}, "embeddings")
     topics = [] if schedule.profile.purpose == "pilot" else TOPICS
-    outcomes = note_run(Data(Path(), source, schedule.selection), MAIN_STUDY, profile, topics)
+    outcomes = note_run(Data.of(Path(), source, schedule.selection), MAIN_STUDY, profile, topics)
     tags = {"source": source.name, "profile": profile, "data": source.model_dump(mode="json", exclude_defaults=True)}
     ran = run_fits(tasks, DATA / "fits", tags, attempt, lambda outcomes: self_checks(tasks, outcomes))
     _write_manifests(schedule, source, ran)

@@ -72,7 +72,7 @@ def plan_of(schedule: Schedule, source: Source, root: Path) -> Plan:
     }
     budget = {name: value for name, value in profile.budget.items() if value}
     outcomes = frozenset(outcome for task in schedule.tasks.values() for outcome in schedule.outcomes(task))
-    outcomes |= Data(root, source, selection).ids(TOPICS)
+    outcomes |= Data.of(root, source, selection).ids(TOPICS)
     return Plan(
         STUDY.name, fields, outcomes, profile.margin, budget, departures(profile, schedule.methods[0], source.name)
     )
@@ -86,7 +86,7 @@ def current_plan(root: Path) -> Plan:
 
 
 def outcomes_seen(root: Path) -> list[Seen]:
-    data = Data(root, load_source(load_params(root).source, root), read_selection(root / "data/selection"))
+    data = Data.of(root, load_source(load_params(root).source, root), read_selection(root / "data/selection"))
     return runs_seen(data, MAIN_STUDY, TOPICS, lambda _: TOPICS)
 
 

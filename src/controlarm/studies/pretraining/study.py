@@ -66,7 +66,7 @@ def outcomes_seen(study: Path) -> list[Seen]:
 
 def data_of(study: Path) -> Data:
     source = load_source(load_params(study).source, project_root(study))
-    return Data(study, source, read_selection(study / "data/selection"))
+    return Data.of(study, source, read_selection(study / "data/selection"))
 
 
 def plan_record(params: Params, study: Path) -> dict[str, Any]:

@@ -1,0 +1,2 @@
+source: demo   # `controlarm leakage add` makes another
+profile: demo
