@@ -137,3 +137,20 @@ def test_a_folder_in_the_study_stays_out_of_git(study, undo):
     study.commit()
     assert "patients" not in study.run("git", "ls-files")
     assert (folder / "train_x.csv").exists()
+
+
+def test_an_upgrade_guards_a_folder_that_only_gitignore_did(study):
+    pinned_source(study, study.root / "patients")
+    (study.root / ".git/info/exclude").unlink()
+    controlarm(study.root, "upgrade")
+    study.run("git", "stash")
+    assert "patients" not in study.run("git", "status", "--porcelain")
+
+
+def test_a_removed_file_of_an_unusual_name_stops_the_run(study, tmp_path):
+    folder = pinned_source(study, tmp_path / "mine")
+    (folder / "train_y.npy").rename(folder / "vectors.npy")
+    controlarm(study.root, "source", "add", "mine", folder, "--replace", "--use", "--embeddings", "train_y=vectors.npy")
+    (folder / "vectors.npy").unlink()
+    with pytest.raises(UserError, match=r"vectors\.npy"):
+        check_pinned_files(Path())

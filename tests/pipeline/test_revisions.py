@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from tests.study import Study
+from tests.study import Study, new_study
 
 pytestmark = pytest.mark.slow
 
@@ -157,3 +157,26 @@ def test_slips_that_dvc_accepts_stop_the_run(study, tmp_path):
     output = study.run("dvc", "exp", "run", "-S", "+aligner.iterations=50", ok=False)
     assert "-S conf/profile/smoke.yaml:aligner.iterations=VALUE" in output
     assert [each["status"] for each in revisions(study).values()] == ["ok", "crashed", "crashed"]
+
+
+def test_a_further_study_in_a_shallow_clone_keeps_the_same_ledger(tmp_path):
+    origin = new_study(tmp_path / "origin", ["rewrites"])
+    origin.set("studies/rewrites/conf/source/demo.yaml", demo={"documents": 200})
+    origin.set("studies/rewrites/params.yaml", encoder="none")
+    origin.commit()
+    origin.run("git", "clone", "--depth=1", origin.root.as_uri(), tmp_path / "clone")
+    study = Study(tmp_path / "clone/studies/rewrites")
+    study.repro()
+    study.commit()
+    assert study.repro() == set()
+    assert study.run("git", "status", "--porcelain") == ""
+    assert "chrf_over_b0" in study.run("controlarm", "revisions")
+
+    study.set("conf/protocol.yaml", split={"jaccard": 7})
+    study.repro("code")
+    assert study.json("metrics/summary.json")["status"] == "outdated"
+    study.run("dvc", "exp", "run", "--name", "wrong", ok=False)
+    first, wrong = revisions(study).values()
+    assert (first["study"], first["status"], wrong["status"]) == ("rewrites", "ok", "crashed")
+    assert wrong["settings"]["conf"]["protocol"]["split"]["jaccard"] == 7
+    assert "split.jaccard" in wrong["error"]

@@ -89,8 +89,8 @@ def _check_source(root: Path, name: str, folder: Path) -> set[str]:
     from controlarm.sources.add import check_folder, found_files
     from controlarm.sources.settings import load_source
 
-    check_folder(load_source(name, root), folder)
-    return found_files(folder)
+    check_folder(source := load_source(name, root), folder)
+    return found_files(source, folder)
 
 
 def _check_set(place: Place, _: Path) -> list[str]:

@@ -79,7 +79,7 @@ class Place:
 
     def note_check(self, pins: object, names: Collection[str]) -> None:
         """The files have just been found to be those of `pins`. `names` are the ones in the folder that count."""
-        write_json(self.last_check, {"state": sha256_json([pins, _listing(self.find())]), "names": sorted(names)})
+        self._note(sha256_json([pins, _listing(self.find())]), pins, names)
 
     def require_unchanged(
         self, pins: object, check: Callable[[Path], Collection[str]], path: Path | None = None
@@ -92,15 +92,24 @@ class Place:
             return
         last = read_json(self.last_check) if self.last_check.exists() else {}
         if last.get("state") != (state := sha256_json([pins, _listing(path)])):
-            with suppress(UserError):  # 0.1.0 ignored it in .gitignore alone
-                keep_out_of_git(path, site_folder(self.root).parent)
             names = set(check(path))
-            for name in sorted(names.symmetric_difference(last.get("names", names))):
+            for name in sorted(names ^ set(last["names"])) if last.get("pins") == sha256_json(pins) else []:
                 change = "added to" if name in names else "removed from"
                 raise UserError(
                     f"{name} was {change} {path} since it was pinned; undo that, or run `{self.command} --replace`"
                 )
-            write_json(self.last_check, {"state": state, "names": sorted(names)})
+            self._note(state, pins, names)
+
+    def _note(self, state: str, pins: object, names: Collection[str]) -> None:
+        write_json(self.last_check, {"state": state, "pins": sha256_json(pins), "names": sorted(names)})
+
+
+def keep_places_out_of_git(root: Path) -> None:
+    """Release 0.1.0 named them in .gitignore alone."""
+    for folder, field in RECORDS.values():
+        for record in (site_folder(root) / folder).glob("[!.]*.json") if field else []:
+            with suppress(UserError):  # git tracks it already
+                keep_out_of_git(Path(read_record(record, FORMAT_VERSION)[str(field)]), root)
 
 
 def _listing(path: Path) -> list[tuple[str, int, int, int]]:

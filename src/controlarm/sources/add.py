@@ -76,8 +76,9 @@ def add_source(
         write_text(path, yaml.safe_dump(pins, sort_keys=False, allow_unicode=True))
         if findings is not None:
             findings += found.findings + _passed_over(folder, load_source(name, root))
-    register_folder(root, name, folder, found_files(folder))
-    return load_source(name, root)
+    source = load_source(name, root)
+    register_folder(root, name, folder, found_files(source, folder))
+    return source
 
 
 def _find_published(folder: Path) -> Found:
@@ -165,23 +166,24 @@ def _exists(path: Path) -> bool:
     return path.exists() or bool(shards_of(path))
 
 
-def found_files(folder: Path) -> set[str]:
-    """What lies in the folder under a name that `source add` looks for. Nothing is read."""
+def found_files(source: Source, folder: Path) -> set[str]:
+    """What lies in the folder under a name that the source pins or `source add` looks for. Nothing is read."""
     usual = [*ARCHIVES.values(), *CACHES.values(), *TEXT_IMAGES]
     usual += [f"images/{name}{suffix}" for name in (*ROLES, "validation") for suffix in PACKED]
     paths = [path for _, path in named_entries(list_entries(folder))]
     paths += [folder / name for name in usual if (folder / name).exists()]
     paths += [path for paths in find_annotations(folder).values() for path in paths]
+    paths += [folder / file.path for file in source.pinned_files() if _exists(folder / file.path)]
     return {path.relative_to(folder).as_posix() for path in paths}
 
 
 def check_folder(source: Source, folder: Path) -> None:
     """Refuse a folder that does not hold what the source pins."""
     remedy = (
-        f"choose another name, or pin this folder instead with `controlarm source add --replace {source.name} FOLDER`"
+        f"restore it, or pin it anew: `controlarm source add --replace {source.name} FOLDER`, or under another name"
     )
     if source.world:
-        raise UserError(f"{source.name} is a generated source; {remedy}")
+        raise UserError(f"{source.name} is a generated source; choose another name, or add --replace")
     images = [file for files in source.images.values() for file in files]
     for file in source.pinned_files():
         path, sha256 = folder / file.path, sha256_images if file in images else sha256_shards

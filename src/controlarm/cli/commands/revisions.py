@@ -6,7 +6,7 @@ import click
 from controlarm.provenance.site import project_root
 from controlarm.registry.dvc_private import start_dvc
 
-COLUMNS = r"(Experiment|changed|delta_\w+|(metrics/summary.json:)?(status|evidence|fits_failed|foscttm\.\w+))$"
+COLUMNS = r"(Experiment|(metrics/\w+.json:)?(changed|delta_\w+|status|evidence|fits_failed|foscttm\.\w+))$"
 
 
 @click.command()

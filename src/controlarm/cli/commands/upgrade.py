@@ -18,6 +18,7 @@ def command(set_aside: bool) -> None:
     from controlarm.cli.study_files import INSTALLED, edited_files, replace_files
     from controlarm.provenance.atomic import write_bytes
     from controlarm.provenance.manifest import now
+    from controlarm.provenance.pins import keep_places_out_of_git
     from controlarm.registry.carried import carry_results
 
     root = project_root()
@@ -33,6 +34,7 @@ def command(set_aside: bool) -> None:
         write_bytes(aside / name, content)
         click.echo(f"Saved your version as {aside / name}")
     carried = [folder for folder in (root, *sorted(root.glob("studies/*/"))) if carry_results(folder)]
+    keep_places_out_of_git(root)
     shared = shared_kinds(root, {})
     git(root, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--", PACKAGE)  # 0.1.0 committed the copy itself
     changed = replace_files(root)
