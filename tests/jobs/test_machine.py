@@ -69,11 +69,48 @@ def test_cuda_without_a_gpu_is_refused(monkeypatch):
         machine.places(Execution(device="cuda"), 0)
 
 
-def test_limits_of_a_parent_control_group_count(tmp_path, monkeypatch):
-    (tmp_path / "job/step").mkdir(parents=True)
-    files = {"own": "0::/job/step", "job/step/memory.max": "max", "job/memory.max": "1000", "cpu.max": "50000 100000"}
-    for name, text in files.items():
+def test_a_card_that_torch_cannot_use_is_passed_over_aloud(monkeypatch, capsys):
+    old, new = machine.Gpu(0, "GTX 1080", 8 * GB, "no kernel image"), machine.Gpu(1, "H100", 80 * GB)
+    monkeypatch.setattr(machine, "find_gpus", lambda: [old, new])
+    assert {place.gpu for place in machine.places(Execution(), 0)} == {1}
+    with pytest.raises(UserError, match=r"cannot use the GTX 1080 \(no kernel image\)"):
+        machine.places(Execution(device="cuda:0"), 0)
+    monkeypatch.setattr(machine, "find_gpus", lambda: [old])
+    assert {place.gpu for place in machine.places(Execution(), 0)} == {None}
+    assert "Running on the CPU" in capsys.readouterr().err
+
+
+CONTROL_GROUPS = {
+    "version 2": {
+        "own": "0::/job/step",
+        "job/step/memory.max": "max",
+        "job/memory.max": "1000",
+        "cpu.max": "250000 100000",
+    },
+    "version 1, SLURM": {
+        "own": "7:memory:/slurm/job/step\n5:cpuset:/other\n4:cpu,cpuacct:/slurm/job\n0::/",
+        "memory/slurm/job/step/memory.limit_in_bytes": "9223372036854771712",
+        "memory/slurm/job/memory.limit_in_bytes": "1000",
+        "cpu/cpu.cfs_quota_us": "-1",
+        "cpu/cpu.cfs_period_us": "100000",
+        "cpu/slurm/job/cpu.cfs_quota_us": "150000",
+        "cpu/slurm/job/cpu.cfs_period_us": "50000",
+    },
+    "version 1, Docker": {
+        "own": "7:memory:/docker/1f\n4:cpu,cpuacct:/docker/1f",
+        "memory/memory.limit_in_bytes": "1000",
+        "cpu/cpu.cfs_quota_us": "300000",
+        "cpu/cpu.cfs_period_us": "100000",
+    },
+}
+
+
+@pytest.mark.parametrize("kind", CONTROL_GROUPS)
+def test_limits_of_a_control_group_and_its_parents_count(tmp_path, monkeypatch, kind):
+    for name, text in CONTROL_GROUPS[kind].items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "OWN_CGROUP", tmp_path / "own")
-    assert (machine.usable_cores(), machine.usable_memory()) == (1, 1000)
+    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert (machine.usable_cores(), machine.usable_memory()) == (3, 1000)

@@ -1,6 +1,5 @@
 """Matrices of inner products: in full precision, or quickly in 8 bits with a proven bound on the error."""
 
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -12,11 +11,8 @@ from numpy.typing import NDArray
 from controlarm.arrays.kernels import vector_kernel
 from controlarm.arrays.rows import Floats, Indices
 from controlarm.arrays.threads import over_rows
-from controlarm.arrays.torch_private import int8_product, onednn_linear
+from controlarm.arrays.torch_private import int8_is_exact, int8_product, onednn_linear, processor_has
 
-# torch.mm calls MKL, which runs at half speed on AMD processors; oneDNN picks its code by instruction set alone.
-_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
-_FAST_INT8 = _ONEDNN and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 _TINY = 2.0**-50  # keeps steps and bounds, and their products, clear of underflow
 
 
@@ -36,7 +32,7 @@ def full_precision(device: torch.device) -> Iterator[None]:
 def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """a b' in the precision of the inputs."""
     with full_precision(a.device):
-        if _ONEDNN and a.is_cpu and a.dtype == torch.float32:
+        if a.is_cpu and a.dtype == torch.float32:
             return onednn_linear(a, b)
         return a @ b.T
 
@@ -44,7 +40,8 @@ def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 def worth_quantising(a: torch.Tensor, b: torch.Tensor) -> bool:
     """Whether 8-bit products would save time: about four times faster than float32, on processors made for them."""
     wide_enough = 128 <= a.shape[1] < 2**31 // 127**2  # and no sum can overflow
-    return _FAST_INT8 and a.is_cpu and a.dtype == torch.float32 and wide_enough and min(len(a), len(b)) >= 1024
+    suited = a.is_cpu and a.dtype == torch.float32 and wide_enough and min(len(a), len(b)) >= 1024
+    return suited and processor_has("avx512_vnni") and int8_is_exact()
 
 
 class Rounded(NamedTuple):
@@ -70,12 +67,12 @@ def in_8_bits(rows: torch.Tensor) -> Rounded:
     error, length = np.empty((2, len(values)), np.float32)
     over_rows(lambda i, j: _round(values[i:j], step[i:j], codes[i:j], error[i:j], length[i:j]), len(values))
     length += error + _TINY
-    return Rounded(codes, step, error + _rounding_error(values.shape[1]) * length, length)
+    return Rounded(codes, step, error + rounding_error(values.shape[1]) * length, length)
 
 
 def in_32_bits(rows: torch.Tensor) -> Rounded:
     length = torch.linalg.vector_norm(rows, dim=1).float().numpy() + _TINY
-    error = _rounding_error(rows.shape[1]) / 2 * length  # each side's half
+    error = rounding_error(rows.shape[1]) / 2 * length  # each side's half
     return Rounded(rows.float().numpy(), np.ones_like(length), error, length)
 
 
@@ -89,7 +86,7 @@ def code_products(a: Rounded, b: Rounded, space: NDArray[np.int32]) -> NDArray[A
     return out
 
 
-def _rounding_error(width: int) -> float:
+def rounding_error(width: int) -> float:
     """The most that a float32 inner product of unit rows can be off, in any order of summation (Higham 2002, 3.1).
 
     The extra roundings cover the arithmetic that applies the bound.

@@ -1,5 +1,6 @@
 """Users' arrays to checked tensors, and the device that they go to."""
 
+import functools
 import math
 import warnings
 from typing import Any, TypeAlias
@@ -18,15 +19,29 @@ Reals: TypeAlias = NDArray[np.floating[Any]]
 
 
 def choose_device(device: str | torch.device) -> torch.device:
-    """The named device, where `auto` is CUDA if there is a GPU."""
+    """The named device, where `auto` is CUDA if there is a GPU that this build of torch can use."""
     if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = _best_device()
     kind, _, number = str(device).partition(":")
     if kind not in ("cpu", "cuda") or not (number or "0").isdecimal():
         raise UserError(f"Unknown device {str(device)!r}; use auto, cpu, cuda or cuda:N.")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
         raise UserError(f"PyTorch finds no device {str(device)!r} on this machine; use cpu or auto.")
     return torch.device(device)
+
+
+@functools.cache
+def _best_device() -> str:
+    faults = []
+    for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0):
+        try:
+            torch.ones(2, device=f"cuda:{index}").sum().item()  # torch also lists cards that it has no code for
+            return f"cuda:{index}" if index else "cuda"
+        except RuntimeError as error:
+            faults.append(str(error).partition("\n")[0])
+    if faults:
+        warnings.warn(f"torch {torch.__version__} cannot use the GPU ({faults[0]}); running on the CPU.", stacklevel=3)
+    return "cpu"
 
 
 def as_rows(rows: Rows, name: str, dtype: torch.dtype | None = None) -> torch.Tensor:

@@ -30,3 +30,7 @@ def over_rows(function: Callable[[int, int], Result], rows: int) -> list[Result]
     """`function(start, stop)` over one run of rows for each thread."""
     parts = max(1, min(torch.get_num_threads(), rows // LEAST_ROWS))
     return in_threads(lambda part: function(rows * part // parts, rows * (part + 1) // parts), range(parts))
+
+
+def pieces(start: int, stop: int, size: int) -> list[slice]:
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from controlarm.arrays.rows import Floats, choose_device
+from controlarm.arrays.torch_private import processor_has
 from controlarm.embeddings.chunks import Chunks, places_in
 from controlarm.embeddings.encoders import Encoder, ImageInput
 from controlarm.embeddings.image_files import ImageFile
@@ -112,7 +113,7 @@ def _has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return processor_has("avx512_bf16", "amx_bf16")
 
 
 def _tokenise(tokenizer: Any, texts: list[str], most: int) -> tuple[list[list[int]], NDArray[np.bool_]]:

@@ -4,7 +4,6 @@ import ctypes
 import json
 import os
 import platform
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -29,8 +28,13 @@ CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUP = Path("/proc/self/cgroup")
 LIST_GPUS = """
 import json, torch
+def fault(index):
+    try:
+        torch.ones(2, device=f"cuda:{index}").sum().item()  # torch also lists cards that it has no code for
+    except RuntimeError as error:
+        return str(error).partition("\\n")[0]
 found = map(torch.cuda.get_device_properties, range(torch.cuda.device_count() if torch.cuda.is_available() else 0))
-print(json.dumps([[gpu.name, gpu.total_memory] for gpu in found]))
+print(json.dumps([[gpu.name, gpu.total_memory, fault(index)] for index, gpu in enumerate(found)]))
 """
 
 
@@ -39,6 +43,7 @@ class Gpu:
     index: int
     name: str
     memory: int
+    fault: str | None = None  # why this build of torch cannot use it
 
 
 @dataclass(frozen=True)
@@ -65,20 +70,18 @@ def places(execution: Execution, array_bytes: int, cores: int | None = None, mem
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [-(-int(quota) // int(period)) for quota, period in _cgroup_limits("cpu.max")]
-    return min([cores, *quotas])
+    quotas = [*_cgroup_limits("", "cpu.max"), *_cgroup_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return min([cores, *(-(-quota // period) for quota, period in quotas)])
 
 
 def usable_memory() -> int:
-    limits = [*_cgroup_limits("memory.max"), *_cgroup_limits("memory/memory.limit_in_bytes")]
-    return min([int(psutil.virtual_memory().available), *(int(limit) for (limit,) in limits)])
+    limits = [*_cgroup_limits("", "memory.max"), *_cgroup_limits("memory", "memory.limit_in_bytes")]
+    return min([int(psutil.virtual_memory().available), *(limit for (limit,) in limits)])
 
 
 def find_gpus() -> list[Gpu]:
     """Ask torch, in a process of its own so that the caller neither imports it nor holds a CUDA context."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
+    if not _has_driver():
         return []
     answer = subprocess.run([sys.executable, "-c", LIST_GPUS], capture_output=True, text=True)
     if answer.returncode:
@@ -87,28 +90,43 @@ def find_gpus() -> list[Gpu]:
     return [Gpu(index, *gpu) for index, gpu in enumerate(json.loads(answer.stdout.splitlines()[-1]))]
 
 
+def _has_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1"))
+    except OSError:
+        return False
+
+
 def _chosen_gpus(device: str) -> list[Gpu]:
     if device == "cpu":
         return []
     found = find_gpus()
     number = device.partition(":")[2]
-    chosen = [gpu for gpu in found if not number or gpu.index == int(number)]
-    if not chosen and device != "auto":
-        raise UserError(
-            f"CONTROLARM_DEVICE is {device}, but torch {_version('torch')} finds {len(found)} GPUs here; "
-            "unset it, or check the driver and that torch is a CUDA build"
-        )
-    return chosen
+    named = [gpu for gpu in found if not number or gpu.index == int(number)]
+    if chosen := [gpu for gpu in named if not gpu.fault]:
+        return chosen
+    trouble = f"cannot use the {named[0].name} ({named[0].fault})" if named else f"finds {len(found)} GPUs here"
+    trouble, remedy = f"torch {_version('torch')} {trouble}", "check the driver and that torch is a CUDA build for it"
+    if device != "auto":
+        raise UserError(f"CONTROLARM_DEVICE is {device}, but {trouble}; unset it, or {remedy}")
+    if found or _has_driver():
+        print(f"Running on the CPU, as {trouble}. To use a GPU, {remedy}.", file=sys.stderr)
+    return []
 
 
-def _cgroup_limits(name: str) -> Iterator[list[str]]:
-    """The limits that a container or a batch system has set on this process's control group or on its parents."""
-    own = re.search(r"^0::/(.*)$", OWN_CGROUP.read_text(), re.MULTILINE) if OWN_CGROUP.exists() else None
-    group = Path(own[1] if own else "")
+def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The limits that a container or a batch system has set on this process's control group or on its parents.
+
+    Version 1 has a tree for each controller; version 2 has one tree, whose controller is "". A container sees its own
+    group as the root.
+    """
+    lines = (line.split(":", 2) for line in (OWN_CGROUP.read_text().splitlines() if OWN_CGROUP.exists() else []))
+    group = Path(next((path for _, kinds, path in lines if controller in kinds.split(",")), "").lstrip("/"))
     for folder in (group, *group.parents):
-        file = CGROUPS / folder / name
-        if file.is_file() and (limit := file.read_text().split())[0] != "max":
-            yield limit
+        files = [CGROUPS / controller / folder / name for name in names]
+        words = [word for file in files if file.is_file() for word in file.read_text().split()]
+        if words and words[0] not in ("max", "-1"):
+            yield [int(word) for word in words]
 
 
 def _processor() -> str:
