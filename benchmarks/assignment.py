@@ -1,20 +1,24 @@
-"""One assignment with its scores, against SciPy, lapjv and POT on the same real embeddings."""
+"""One assignment with its scores, against lap1015, SciPy, lapjv and POT on the same embeddings.
+
+The rows are real ones, or lifelike ones (synthetic) where those are too few.
+"""
 
 import multiprocessing
+from collections.abc import Iterator
 
 import click
 import numpy as np
 import torch
 
-from benchmarks.inputs import bare_product_seconds, real_rows
+from benchmarks.inputs import bare_product_seconds, real_rows, rows_like
 from benchmarks.timing import hardware, print_table, timed
 from controlarm.align import WassersteinProcrustes, assign, prepare
 from controlarm.align.assignment import Matcher
-from controlarm.align.opening import Guess
+from controlarm.align.opening import cold_guess
+from controlarm.align.sides import open_bank
 from controlarm.arrays.products import inner_products
 
-ROWS = 10_000
-CASES = ("square", "near-square", "read-out", "oblong")
+CASES = {"square": 1, "near-square": 0.9963, "read-out": 0.9963, "oblong": 0.6224}  # keys for each query
 
 
 def scipy_total(scores: np.ndarray) -> float:
@@ -39,7 +43,14 @@ def pot_total(scores: np.ndarray) -> float:
     return scores[ot.emd(np.ones(rows), demand, costs, numItermax=10**9)[:, :columns] > 0.5].sum(dtype=float)
 
 
-BASELINES = {"scipy": scipy_total, "lapjv": lapjv_total, "pot": pot_total}
+def lap1015_total(scores: np.ndarray) -> float:
+    from py_lap_solver.solvers import Lap1015Solver
+
+    columns = Lap1015Solver(maximize=True, use_openmp=False).solve_single(scores)
+    return scores[columns >= 0, columns[columns >= 0]].sum(dtype=float)
+
+
+BASELINES = {"lap1015": lap1015_total, "scipy": scipy_total, "lapjv": lapjv_total, "pot": pot_total}
 
 
 def run_baseline(name: str, scores: np.ndarray, limit: float | None) -> tuple[float, float]:
@@ -58,7 +69,7 @@ def run_baseline(name: str, scores: np.ndarray, limit: float | None) -> tuple[fl
 
 def upper_bound(queries: torch.Tensor, keys: torch.Tensor, scores: np.ndarray) -> float:
     """A total that no matching of all the keys can exceed. By duality that holds for any prices, so ours may serve."""
-    market = Matcher(len(keys), screen=False)._solve(keys, queries, Guess(False, None, np.zeros(len(queries))))
+    market = Matcher(len(keys), screen=False)._solve(keys, queries, cold_guess(keys, queries))
     prices = np.maximum(market.prices, market.floor)
     prices -= prices.min()
     return (scores - prices[:, None]).max(axis=0).sum() + prices.sum()
@@ -85,23 +96,27 @@ def header(baselines: tuple[str, ...]) -> list[str]:
 
 
 @click.command(help=__doc__)
-@click.option("--case", "cases", multiple=True, type=click.Choice(CASES), default=CASES)
+@click.option("--case", "cases", multiple=True, type=click.Choice(CASES), default=list(CASES))
+@click.option("--rows", "sizes", multiple=True, type=int, default=[10_000], show_default=True)
 @click.option("--baseline", "baselines", multiple=True, type=click.Choice(BASELINES), default=list(BASELINES))
 @click.option("--limit", type=float, help="Stop a baseline after this many seconds.")
-def main(cases: tuple[str, ...], baselines: tuple[str, ...], limit: float | None) -> None:
-    x, y = map(prepare, real_rows())
-    aligner = WassersteinProcrustes(iterations=3, device="cpu")
-    weights, coarse = torch.from_numpy(aligner.fit(x, y).alignment.map), aligner._match_clusters(x, y)
-    random = np.random.default_rng(0)
-    images, texts = (side.rows[random.permutation(len(side.rows))[:ROWS]] for side in (x, y))
-    inputs = {
-        "square": (images @ weights, texts),
-        "near-square": (images @ weights, texts[:9963]),
-        "read-out": (images @ coarse, texts[:9963]),
-        "oblong": (images @ weights, texts[:6224]),
-    }
+def main(cases: tuple[str, ...], sizes: tuple[int, ...], baselines: tuple[str, ...], limit: float | None) -> None:
+    real = real_rows()
+    aligner = WassersteinProcrustes(restarts=8, iterations=3, device="cpu")
+    x, y = (open_bank(prepare(side), torch.device("cpu"), "rows") for side in real)
+    weights = torch.from_numpy(aligner._fit(x, y, None).alignment.map)
+    coarse = aligner._match_clusters(x, y, np.empty((0, 2), int))
+
+    def rows(size: int) -> Iterator[list[object]]:
+        sides = real if size <= min(map(len, real)) else [rows_like(side.numpy(), size, "assignment") for side in real]
+        random = np.random.default_rng(0)
+        images, texts = (prepare(side).rows[random.permutation(len(side))[:size]] for side in sides)
+        for case in cases:
+            queries, keys = images @ (coarse if case == "read-out" else weights), texts[: round(size * CASES[case])]
+            yield compare(case, queries, keys, baselines, limit)
+
     print(hardware())
-    print_table(header(baselines), (compare(case, *inputs[case], baselines, limit) for case in cases))
+    print_table(header(baselines), (row for size in sizes for row in rows(size)))
 
 
 if __name__ == "__main__":

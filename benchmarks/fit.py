@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.inputs import bare_product_seconds, real_rows
 from benchmarks.timing import hardware, print_table, timed
-from controlarm.align import WassersteinProcrustes, prepare, published
+from controlarm.align import WassersteinProcrustes, published
 from controlarm.align.centers import centred_gram
 
 
@@ -39,13 +39,13 @@ def main(samples: int) -> None:
     aligner = Watched(device="cpu")
     aligner.refinement = []
     aligner.steps = [round(aligner.iterations * (i + 0.5) / samples) for i in range(samples)]
-    seconds, (x, y) = timed(lambda: (prepare(images), prepare(texts)))
-    seconds += timed(lambda: aligner.fit(x, y))[0]
+    seconds, (x, y) = timed(lambda: (aligner._bank(images, "x"), aligner._bank(texts, "y")))
+    seconds += timed(lambda: aligner._fit(x, y, None))[0]
     bare = bare_product_seconds(*aligner.refinement[0]) * (aligner.iterations + 1)
     print(f"{hardware()}; {len(images):,} x {len(texts):,} rows: {seconds:.1f} s, {seconds / bare:.2f} bare products")
 
     random = np.random.default_rng(0)
-    batches = [random.permutation(side.host_rows)[: aligner.batch_size] for side in (x, y) * samples]
+    batches = [side.take(aligner._draw(side, random)).numpy() for side in (x, y) * samples]
     grams = [map(centred_gram, pair) for pair in zip(aligner._centers(x, "x"), aligner._centers(y, "y"), strict=True)]
     weights = torch.from_numpy(aligner.alignment.map)
     parts = {

@@ -4,10 +4,15 @@ import numpy as np
 import torch
 
 from benchmarks.timing import real_data, timed
+from controlarm.align.kmeans import kmeans
 from controlarm.arrays.products import inner_products
+from controlarm.provenance.streams import stream
 from controlarm.sources.world import World, draw_embeddings
 
 PUBLISHED_SIZES = World(images=82_783, texts=19_561, validation=40_504, image_width=768, text_width=768)
+WORLDS = ("real", "lifelike", "demo")  # the last two are synthetic, at the published sizes
+COMPONENTS = 100
+PAIRED_ROWS = 6209  # the last of the real rows: the sample's validation items, and Flickr8k
 
 
 def real_rows(sample_only: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
@@ -26,10 +31,36 @@ def real_rows(sample_only: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
     return x, y
 
 
-def synthetic_rows(role: str) -> np.ndarray:
-    """One cache of the demo world at the published sizes, with one text an item."""
-    rows = draw_embeddings(PUBLISHED_SIZES, role)
-    return np.ascontiguousarray(rows[:, 0]) if rows.ndim == 3 else rows
+def world_rows(world: str, *roles: str) -> list[np.ndarray]:
+    """The caches of these roles in one of `WORLDS`, with one text an item. `real` has only the training roles."""
+    if world == "demo":
+        caches = [draw_embeddings(PUBLISHED_SIZES, role) for role in roles]
+        return [np.ascontiguousarray(rows[:, 0]) if rows.ndim == 3 else rows for rows in caches]
+    x, y = (side.numpy() for side in real_rows())
+    caches = {"train_x": x, "train_y": y}
+    if world == "lifelike":
+        counts = {"train_x": PUBLISHED_SIZES.images, "train_y": PUBLISHED_SIZES.texts}
+        caches = {role: rows_like(caches[role], counts[role], role) for role in counts if role in roles}
+        if set(roles) - set(counts):
+            paired = rows_like(np.hstack([x[-PAIRED_ROWS:], y[-PAIRED_ROWS:]]), PUBLISHED_SIZES.validation, "pairs")
+            caches["validation_x"], caches["validation_y"] = np.hsplit(paired, [x.shape[1]])
+    return [np.ascontiguousarray(caches[role]) for role in roles]
+
+
+def rows_like(rows: np.ndarray, count: int, purpose: str) -> np.ndarray:
+    """Draws from a mixture of Gaussians: one for each k-means cluster of the rows, with its share, mean and covariance.
+
+    So the draws keep the rows' clusters, their spectrum and their dead dimensions.
+    """
+    random = stream(0, "lifelike world", purpose)
+    centers = kmeans(rows, COMPONENTS, random)
+    labels = (rows @ centers.T - (centers**2).sum(axis=1) / 2).argmax(axis=1)
+    drawn, out = random.choice(labels, count), np.empty((count, rows.shape[1]), np.float32)
+    for label in np.unique(drawn):
+        deviations, places = rows[labels == label] - centers[label], np.flatnonzero(drawn == label)
+        weights = random.standard_normal((len(places), len(deviations)), np.float32) / len(deviations) ** 0.5
+        out[places] = centers[label] + weights @ deviations
+    return out
 
 
 def bare_product_seconds(a: torch.Tensor, b: torch.Tensor) -> float:

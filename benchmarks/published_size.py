@@ -1,41 +1,56 @@
-"""Time and peak memory of one fit on the demo world at the published sizes (synthetic), in a process of its own."""
+"""CPU time, bids and peak memory of one fit in each world, in a process of its own."""
 
 import multiprocessing
 import tempfile
+import time
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import numpy as np
 import torch
 
-from benchmarks.inputs import synthetic_rows
+from benchmarks.inputs import WORLDS, world_rows
 from benchmarks.timing import hardware, peak_gigabytes, print_table, timed
-from controlarm.align import WassersteinProcrustes
-from controlarm.arrays.rows import choose_device
+from controlarm.align import WassersteinProcrustes, auction
+
+ROLES = "train_x", "train_y"
 
 
-def measure(folder: str, text_rows: int, device: str) -> list[object]:
-    x, y = (np.load(Path(folder, f"{role}.npy")) for role in ("train_x", "train_y"))
-    start_up, _ = timed(lambda: WassersteinProcrustes(3, 1, 1024, 2, device=device).fit(x[:1100], y[:1100]))
-    seconds, _ = timed(lambda: WassersteinProcrustes(device=device).fit(x, y[:text_rows]))
-    on_gpu = torch.cuda.max_memory_allocated() / 1e9 if torch.cuda.is_initialized() else None
-    return [len(x), text_rows, torch.get_num_threads(), seconds, start_up, peak_gigabytes(), on_gpu]
+def save(folder: str, world: str) -> None:
+    for role, rows in zip(ROLES, world_rows(world, *ROLES), strict=True):
+        np.save(Path(folder, f"{role}.npy"), rows)
+
+
+def measure(folder: str) -> list[object]:
+    torch.set_num_threads(1)
+    x, y = (np.load(Path(folder, f"{role}.npy")) for role in ROLES)
+    WassersteinProcrustes(3, 1, 3000, 2, device="cpu").fit(x[:3000], y[:3000])  # compiles
+    aligner, bid, bids = WassersteinProcrustes(device="cpu"), auction.bid, []
+
+    def counted(*arguments):
+        found = bid(*arguments)
+        bids.append(found[0])
+        return found
+
+    with patch.object(auction, "bid", counted):
+        seconds, _ = timed(lambda: aligner.fit(x, y), clock=time.process_time)
+    a_row = sum(bids) / aligner.batch_size / (aligner.iterations + len(aligner.record["read_out_blocks"]))
+    return [f"{len(x):,} x {len(y):,}", seconds, a_row, peak_gigabytes()]
 
 
 @click.command(help=__doc__)
-@click.option("--device", default="auto", show_default=True)
-@click.option("--text-rows", multiple=True, type=int, default=[19_561, 9_963], show_default=True)
-def main(device: str, text_rows: tuple[int, ...]) -> None:
-    chosen = choose_device(device)
-    print(hardware(), torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "")
+@click.option("--world", "worlds", multiple=True, type=click.Choice(WORLDS), default=WORLDS, show_default=True)
+def main(worlds: tuple[str, ...]) -> None:
+    print(hardware())
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, context.Pool(1, maxtasksperchild=1) as pool:
-        for role in ("train_x", "train_y"):
-            np.save(Path(folder, f"{role}.npy"), synthetic_rows(role))
-        print_table(
-            ["images", "texts", "threads", "fit, s", "start-up, s", "peak memory, GB", "on the GPU, GB"],
-            (pool.apply(measure, (folder, rows, device)) for rows in text_rows),
-        )
+
+        def row(world: str) -> list[object]:
+            pool.apply(save, (folder, world))
+            return [world, *pool.apply(measure, (folder,))]
+
+        print_table(["world", "rows", "CPU seconds", "bids a row and matching", "peak memory, GB"], map(row, worlds))
 
 
 if __name__ == "__main__":

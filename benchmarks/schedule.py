@@ -1,4 +1,4 @@
-"""The confirmatory schedule, with evaluation, on the demo world at the published sizes (synthetic).
+"""The confirmatory schedule, with evaluation, on a synthetic world at the published sizes.
 
 The fits run through the job runner, so CONTROLARM_DEVICE, CONTROLARM_WORKERS and CONTROLARM_THREADS apply.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.inputs import PUBLISHED_SIZES, synthetic_rows
+from benchmarks.inputs import PUBLISHED_SIZES, WORLDS, world_rows
 from benchmarks.timing import hardware, print_table, timed
 from controlarm.fits.method import load_method
 from controlarm.fits.task import Task
@@ -36,14 +36,15 @@ def make_job(seed: int, arm: int) -> Job:
 
 
 @click.command(help=__doc__)
+@click.option("--world", type=click.Choice(WORLDS[1:]), default="lifelike", show_default=True)
 @click.option("--seeds", default=2, show_default=True, help="Seeds to run, of the study's 20.")
 @click.option("--arm", "arms", multiple=True, type=click.IntRange(0, 8), help="Only these of a seed's nine fits.")
-def main(seeds: int, arms: tuple[int, ...]) -> None:
+def main(world: str, seeds: int, arms: tuple[int, ...]) -> None:
     jobs = [make_job(seed, arm) for seed in range(100, 100 + seeds) for arm in arms or range(len(ARM_ROWS))]
     with tempfile.TemporaryDirectory() as folder:
         arrays = {role: Path(folder, f"{role}.npy") for role in ARRAYS}
-        for role, path in arrays.items():
-            np.save(path, synthetic_rows(role))
+        for path, rows in zip(arrays.values(), world_rows(world, *arrays), strict=True):
+            np.save(path, rows)
         seconds, outcomes = timed(lambda: run_jobs("controlarm.fits.job:run_fit", jobs, arrays, Path(folder, "fits")))
         fits = []
         for job, outcome in zip(jobs, outcomes, strict=True):
@@ -55,7 +56,7 @@ def main(seeds: int, arms: tuple[int, ...]) -> None:
             )
             score = foscttm(ranks["higher"], ranks["tied"], PUBLISHED_SIZES.validation).mean()
             fits.append([len(job.arguments.y_rows), times["fit"], times["evaluate"], score])
-    print(f"{hardware()}; {outcomes[0].platform['device']}")
+    print(f"The {world} world; {hardware()}; {outcomes[0].platform['device']}")
     fits = np.array(fits)
     print_table(
         ["text rows", "fits", "mean fit, s", "mean evaluation, s", "mean FOSCTTM"],

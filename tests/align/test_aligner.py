@@ -113,9 +113,17 @@ def test_polar_factor_is_orthogonal_and_optimal_at_any_rank(shape, decades):
         assert np.allclose(newton_schulz(torch.from_numpy(matrix)), left @ right, atol=1e-7)
 
 
-def test_the_iteration_leaves_singular_matrices_to_the_svd():
+@pytest.mark.parametrize("dead", [1, 2, 39])
+def test_the_iteration_takes_dead_dimensions_in_its_stride(dead):
+    matrix = torch.from_numpy(np.random.default_rng(2).normal(size=(40, 40))).float()
+    matrix[:, :dead] *= 1e-33
+    factor = newton_schulz(matrix)
+    assert np.allclose(factor.T @ factor, np.eye(40), atol=1e-9)
+    assert np.isclose((factor * matrix).sum(), torch.linalg.svdvals(matrix.double()).sum(), rtol=1e-8)
+
+
+def test_a_zero_matrix_is_left_to_the_svd():
     assert newton_schulz(torch.zeros(3, 3)) is None
-    assert newton_schulz(torch.diag(torch.tensor([1.0, 0.5, 0.0]))) is None
 
 
 @pytest.mark.parametrize(

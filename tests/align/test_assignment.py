@@ -1,4 +1,6 @@
 import itertools
+from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from controlarm.align import assign, assignment, opening, prepare
+from controlarm.align import assign, assignment, opening, prepare, rounds, screening
 from controlarm.align.auction import SPARE
 from controlarm.align.scores import screened_scores
 from controlarm.align.sinkhorn import sinkhorn_prices
@@ -31,16 +33,21 @@ KINDS = {
 }
 
 
-@pytest.fixture(params=["float32", "screened", "device"])
+def directions(rows, columns, count=0):
+    return screening._main_directions(rows, columns, min(count, rows.shape[1])).numpy()
+
+
+@pytest.fixture(params=["float32", "screened", "split", "device"])
 def route(request, monkeypatch):
     """Each way to open an auction, whatever the sizes. Without a GPU, the device's way runs on the CPU."""
-    screen = request.param == "screened"
+    screen = request.param in ("screened", "split")
     monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: screen and a.itemsize == 4 and a.shape[1] > 1)
-    monkeypatch.setattr(assignment, "_apart", lambda a, b: True)
+    monkeypatch.setattr(assignment, "screening_basis", partial(directions, count=3 * (request.param == "split")))
     if request.param == "device":
         if torch.cuda.is_available():
             return lambda rows: torch.from_numpy(rows).cuda()
         monkeypatch.setattr(torch.Tensor, "is_cuda", property(lambda rows: True))
+        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
         monkeypatch.setattr(assignment.Matcher, "_host_matrix", lambda _, a, b: (a @ b.T).numpy() * np.nan)
     return torch.from_numpy
 
@@ -68,6 +75,41 @@ def test_the_total_is_scipys_on_every_kind_of_input(route):
             dtype = np.float64 if seed % 4 == 3 else np.float32
             queries, keys = (KINDS[k](random.normal(size=(rows, width)), random).astype(dtype) for k, rows in sides)
             assert_optimal(queries, keys, assign(route(queries), route(keys)), 1e-12 if seed % 4 == 3 else 1e-6)
+
+    check()
+
+
+def assign_scores(route, scores):
+    """The matching of exactly these scores."""
+    return assign(route(scores), route(np.eye(scores.shape[1], dtype=scores.dtype)))
+
+
+@pytest.mark.parametrize("shape", [(60, 60), (45, 60), (60, 45)])
+@pytest.mark.parametrize(("dtype", "costs"), [("f4", (1e6, 1e9, 3e38)), ("f8", (1e9, 1e18, 1.7e308))])
+def test_pairs_forbidden_by_a_large_cost_leave_the_rest_optimal(route, shape, dtype, costs):
+    random = np.random.default_rng(8)
+    for large, share in itertools.product(costs, (0.3, 0.7)):
+        cost = np.where(random.random(shape) < share, np.inf, random.random(shape)).astype(dtype)
+        assert np.array_equal(assign_scores(route, -cost.clip(max=large)), linear_sum_assignment(cost))
+
+
+def test_no_dynamic_range_hides_a_better_matching(route):
+    """Against every matching in exact arithmetic, since SciPy rounds here too."""
+
+    @settings(max_examples=60)
+    @given(st.integers(1, 5), st.integers(1, 5), st.sampled_from(["f4", "f8"]), st.integers(0, 9999))
+    def check(n, m, dtype, seed):
+        random = np.random.default_rng(seed)
+        sizes = 10.0 ** random.uniform(-1, 1, 3) * 10.0 ** (random.uniform(-1, 1, 3) * (18 if dtype == "f4" else 140))
+        scores = (random.choice(sizes, (n, m)) * random.integers(-2, 3, (n, m))).astype(dtype)
+        exact = np.array([[Fraction(float(score)) for score in line] for line in scores])
+        short = exact if n <= m else exact.T
+        best = max(
+            sum(short[range(len(short)), order]) for order in itertools.permutations(range(max(n, m)), min(n, m))
+        )
+        found = exact[assign_scores(route, scores)]
+        typical = np.median([abs(score) for score in found if score] or [0])
+        assert best - sum(found) <= typical * 2.0**-23
 
     check()
 
@@ -104,10 +146,12 @@ def test_remembered_prices_never_change_the_optimum(route, shape):
 
 @pytest.mark.parametrize("kind", ["plain", "mixed lengths", "whole numbers", "mostly zero", "offset", "all equal"])
 @pytest.mark.parametrize("width", [2, 130])
-def test_screened_scores_are_upper_bounds(kind, width):
+@pytest.mark.parametrize("count", [0, 16])
+def test_screened_scores_are_upper_bounds(kind, width, count):
     random = np.random.default_rng(4)
     a, b = (torch.from_numpy(KINDS[kind](random.normal(size=(90, width)), random)).float() for _ in range(2))
-    excess = screened_scores(a, b, np.empty((90, 90), np.float32)).matrix - (a.double() @ b.double().T).numpy()
+    scores, _ = screened_scores(a, b, directions(a, b, count), np.empty((90, 90), np.float32))
+    excess = scores.matrix - np.maximum((a.double() @ b.double().T).numpy(), (a @ b.T).numpy())
     assert (excess >= 0).all()
     assert (excess <= 0.04 * np.outer(a.norm(dim=1).numpy(), b.norm(dim=1).numpy()) + 1e-12).all()
 
@@ -117,15 +161,22 @@ def test_the_proof_accepts_exactly_the_optimal_matchings(columns):
     for matrix in np.random.default_rng(5).integers(4, size=(8, 3, columns)).astype(np.float32):
         best = matrix[linear_sum_assignment(matrix, maximize=True)].sum()
         for chosen in map(list, itertools.permutations(range(columns), 3)):
-            market = opening._new_market(np.zeros(columns), 3)
+            market = opening.new_market(np.zeros(columns), 3)
             market.owner[:], market.column[:] = SPARE, chosen
             market.owner[chosen] = range(3)
-            assert assignment._proves_optimal(matrix, market, 1e-9) == (matrix[range(3), chosen].sum() == best)
+            assert rounds._proves_optimal(matrix, market, 1e-9) == (matrix[range(3), chosen].sum() == best)
+
+
+def test_rows_that_crowd_into_a_few_directions_have_them_taken_out():
+    noise = torch.from_numpy(np.random.default_rng(6).normal(size=(2, 3000, 128))).float()
+    crowded = torch.nn.functional.normalize(noise * torch.tensor([1] * 2 + [0.01] * 126), dim=2)
+    assert [len(screening.screening_basis(*rows)) for rows in (noise, crowded)] == [0, 16]
+    assert screening.screening_basis(*torch.ones_like(noise)) is None
 
 
 def test_screening_gives_way_to_float32_when_scores_crowd(monkeypatch):
     monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: True)
-    monkeypatch.setattr(assignment, "_apart", lambda a, b: True)
+    monkeypatch.setattr(assignment, "screening_basis", directions)
     random = np.random.default_rng(6)
     queries, keys = (KINDS["nearly identical"](random.normal(size=(200, 8)), random).astype(np.float32) for _ in "qk")
     match = assignment.Matcher(200)
@@ -141,7 +192,7 @@ def test_sinkhorn_prices_balance_clusters_of_unequal_sizes(autocast):
     a, b = (centers[random.choice(4, 300, p=share)] + 0.5 * random.normal(size=(300, 16)) for share in shares)
     scores = torch.from_numpy(a @ b.T).float()
     with torch.autocast("cpu", enabled=autocast):
-        prices = sinkhorn_prices(scores, torch.zeros(300), [3, 1, 0.3])
+        prices = sinkhorn_prices(scores, torch.zeros(300), list(torch.tensor([3, 1, 0.3])))
     assert (((scores - prices) / 0.3).softmax(dim=1).sum(dim=0) - 1).abs().mean() < 0.01
 
 

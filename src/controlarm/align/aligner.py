@@ -10,17 +10,22 @@ import torch
 
 from controlarm.align import published
 from controlarm.align.assignment import Matcher
-from controlarm.align.centers import centred_gram, tabu_match
+from controlarm.align.centers import anchored_grams, centred_gram, tabu_match
+from controlarm.align.device_kmeans import kmeans_together
 from controlarm.align.kmeans import kmeans
+from controlarm.align.pairs import checked_pairs
 from controlarm.align.polar import polar_factor
-from controlarm.align.sides import Side, normalise, prepare
-from controlarm.arrays.products import inner_products
-from controlarm.arrays.rows import Floats, Indices, Reals, Rows, choose_device
-from controlarm.arrays.threads import in_threads
+from controlarm.align.sides import Bank, Side, normalise, open_bank, take_rows
+from controlarm.arrays.products import full_precision, inner_products
+from controlarm.arrays.rows import Floats, Indices, Reals, Rows, choose_device, to_numpy
+from controlarm.arrays.threads import in_threads, over_rows, pieces
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 
 Match = Callable[[torch.Tensor, torch.Tensor, Indices], tuple[Indices, Indices]]
+Procrustes = Callable[[torch.Tensor, int], torch.Tensor]
+
+PIECE = 1024  # rows that a CPU multiplies at a time, which stay in its cache and reuse one block of memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,21 +80,29 @@ class WassersteinProcrustes:
             raise UserError("The aligner has no map yet; call fit(x, y) first.")
         return self._alignment
 
-    def fit(self, x: Rows | Side, y: Rows | Side) -> Self:
-        """Fit the map. `alignment` then holds it, and `record` the sizes that were really used."""
-        x, y = self._side(x, "x"), self._side(y, "y")
-        weights, blocks = self._read_out(x, y, self._match_clusters(x, y))
-        weights, steps = self._refine(x, y, weights)
+    def fit(self, x: Rows | Side, y: Rows | Side, pairs: Rows | None = None) -> Self:
+        """Fit the map. `alignment` then holds it, and `record` the sizes that were really used.
+
+        `pairs` is an n x 2 array of rows of x and their known partners in y. They guide the matching of centres, and
+        in each Procrustes step they together weigh as much as all the matched rows.
+        """
+        return self._fit(self._bank(x, "x"), self._bank(y, "y"), pairs)
+
+    def _fit(self, x: Bank, y: Bank, pairs: Rows | None) -> Self:
+        known = checked_pairs(pairs, x.size, y.size)
+        procrustes = _procrustes(x, y, known)
+        weights, blocks = self._read_out(x, y, self._match_clusters(x, y, known), procrustes)
+        weights, steps = self._refine(x, y, weights, procrustes)
         self._alignment = Alignment(weights.contiguous().cpu().numpy(), x.mean.copy(), y.mean.copy())
         self.record = {
-            "x_rows": len(x.rows),
-            "y_rows": len(y.rows),
-            "x_batch_size": min(int(self.batch_size), len(x.rows)),
-            "y_batch_size": min(int(self.batch_size), len(y.rows)),
+            "x_rows": x.size,
+            "y_rows": y.size,
+            "x_batch_size": min(int(self.batch_size), x.size),
+            "y_batch_size": min(int(self.batch_size), y.size),
             "read_out_blocks": blocks,
             "refinement_steps": steps,
             "solvers": self.solvers,
-        }
+        } | ({"known_pairs": len(known)} if len(known) else {})
         return self
 
     def transform(self, x: Rows) -> torch.Tensor:
@@ -100,97 +113,122 @@ class WassersteinProcrustes:
         """The score of every row of x with every row of y."""
         return inner_products(self.transform(x), self.alignment.normalise_y(y, self.device))
 
-    def _side(self, rows: Rows | Side, name: str) -> Side:
-        device = choose_device(self.device)
-        side = rows if isinstance(rows, Side) else prepare(rows, device, name)
-        if self.clusters > min(len(side.rows), self.batch_size):
+    def _bank(self, rows: Rows | Side, name: str) -> Bank:
+        side = open_bank(rows, choose_device(self.device), name)
+        if self.clusters > min(side.size, self.batch_size):
             raise UserError(
-                f"{self.clusters} clusters need as many rows, but {name} has {len(side.rows)} and the batch size is "
+                f"{self.clusters} clusters need as many rows, but {name} has {side.size} and the batch size is "
                 f"{self.batch_size}; use fewer clusters."
             )
-        return Side(side.rows.to(device), side.host_rows, side.mean, side.centers)
+        return side
 
-    def _draw(self, side: Side, random: np.random.Generator) -> Indices:
+    def _draw(self, side: Bank, random: np.random.Generator) -> Indices:
         """One batch in ascending order; all the rows where there are no more than that."""
-        rows = len(side.rows)
-        return np.sort(random.choice(rows, min(self.batch_size, rows), replace=False))
+        return np.sort(random.choice(side.size, min(self.batch_size, side.size), replace=False))
 
-    def _matcher(self, y: Side, screen: bool) -> Match:
-        return Matcher(len(y.rows), screen) if self.solvers == "fast" else published.scipy_assignment
+    def _matcher(self, y: Bank, screen: bool) -> Match:
+        return Matcher(y.size, screen) if self.solvers == "fast" else published.scipy_assignment
 
     def _each_restart(self, function: Callable[[int], Any]) -> list[Any]:
         restarts = range(self.restarts)
-        # scikit-learn runs its own threads.
+        # The published solvers keep seeds and thread limits in global state.
         return in_threads(function, restarts) if self.solvers == "fast" else [function(r) for r in restarts]
 
-    def _centers(self, side: Side, name: str) -> list[Floats]:
+    def _centers(self, side: Bank, name: str) -> list[Floats]:
         cluster = kmeans if self.solvers == "fast" else published.sklearn_kmeans
-
-        def run(restart: int) -> Floats:
-            random = stream(self.seed, "fit", name, "clusters", restart)
-            return cluster(side.host_rows[self._draw(side, random)], self.clusters, random)
-
-        key = (name, self.seed, self.clusters, self.restarts, self.batch_size, self.solvers)
+        key = (name, self.seed, self.clusters, self.restarts, self.batch_size, self.solvers, side.device)
         if key not in side.centers:
-            side.centers[key] = self._each_restart(run)
+            randoms = [stream(self.seed, "fit", name, "clusters", restart) for restart in range(self.restarts)]
+            batches = [self._draw(side, random) for random in randoms]
+            if side.device.type == "cuda" and self.solvers == "fast":
+                side.centers[key] = kmeans_together(side, batches, self.clusters, randoms)
+            else:
+                side.centers[key] = self._each_restart(
+                    lambda restart: cluster(to_numpy(side.take(batches[restart])), self.clusters, randoms[restart])
+                )
         return side.centers[key]
 
-    def _match_clusters(self, x: Side, y: Side) -> torch.Tensor:
+    def _match_clusters(self, x: Bank, y: Bank, known: Indices) -> torch.Tensor:
         """M, the mean over restarts of A' P B / C, for centres A and B and their best permutation P."""
         a, b = self._centers(x, "x"), self._centers(y, "y")
         solve = tabu_match if self.solvers == "fast" else published.mpopt_match
+        x_known, y_known = to_numpy(x.take(known[:, 0])), to_numpy(y.take(known[:, 1]))
 
         def partners(restart: int) -> Floats:
             random = stream(self.seed, "fit", "centre matching", restart)
-            return b[restart][solve(centred_gram(a[restart]), centred_gram(b[restart]), random)]
+            if not len(known):
+                return b[restart][solve(centred_gram(a[restart]), centred_gram(b[restart]), random)]
+            a_gram, b_gram, affinity = anchored_grams(a[restart], b[restart], x_known, y_known)
+            return b[restart][solve(a_gram, b_gram, random, affinity)]
 
-        pairs = (torch.from_numpy(np.concatenate(c)).to(x.rows.device).T for c in (a, self._each_restart(partners)))
+        pairs = (torch.from_numpy(np.concatenate(c)).to(x.device).T for c in (a, self._each_restart(partners)))
         return inner_products(*pairs) / (self.restarts * self.clusters)
 
-    def _read_out(self, x: Side, y: Side, coarse: torch.Tensor) -> tuple[torch.Tensor, list[list[int]]]:
+    def _read_out(
+        self, x: Bank, y: Bank, coarse: torch.Tensor, procrustes: Procrustes
+    ) -> tuple[torch.Tensor, list[list[int]]]:
         """The first map, from matching block i of each shuffled side under M; and the blocks' sizes."""
-        x_order = stream(self.seed, "fit", "x", "read-out").permutation(len(x.rows))
-        y_order = stream(self.seed, "fit", "y", "read-out").permutation(len(y.rows))
+        x_order = stream(self.seed, "fit", "x", "read-out").permutation(x.size)
+        y_order = stream(self.seed, "fit", "y", "read-out").permutation(y.size)
         match = self._matcher(y, screen=False)  # M has low rank, so its scores crowd too closely for eight bits
         covariance, blocks = torch.zeros_like(coarse), []
         for start in range(0, min(len(x_order), len(y_order)), self.batch_size):
             x_ids, y_ids = (np.sort(order[start : start + self.batch_size]) for order in (x_order, y_order))
             covariance += _matched_covariance(x, x_ids, y, y_ids, coarse, match)
             blocks.append([len(x_ids), len(y_ids)])
-        return polar_factor(covariance), blocks
+        return procrustes(covariance, sum(map(min, blocks))), blocks
 
-    def _refine(self, x: Side, y: Side, weights: torch.Tensor) -> tuple[torch.Tensor, int]:
+    def _refine(self, x: Bank, y: Bank, weights: torch.Tensor, procrustes: Procrustes) -> tuple[torch.Tensor, int]:
         """Alternate matching a batch and solving for the map; and the number of steps run."""
         x_random, y_random = (stream(self.seed, "fit", name, "refinement") for name in ("x", "y"))
         match = self._matcher(y, screen=True)
-        same_batch_each_step = max(len(x.rows), len(y.rows)) <= self.batch_size
+        same_batch_each_step = max(x.size, y.size) <= self.batch_size
         for step in range(self.iterations):
             x_ids, y_ids = self._draw(x, x_random), self._draw(y, y_random)
-            previous, weights = weights, polar_factor(_matched_covariance(x, x_ids, y, y_ids, weights, match))
+            covariance = _matched_covariance(x, x_ids, y, y_ids, weights, match)
+            previous, weights = weights, procrustes(covariance, min(len(x_ids), len(y_ids)))
             if same_batch_each_step and torch.equal(weights, previous):
                 return weights, step + 1  # a fixed point: the remaining steps would change nothing
         return weights, int(self.iterations)
 
 
+def _procrustes(x: Bank, y: Bank, known: Indices) -> Procrustes:
+    """The step from the cross-covariance of so many matched rows to a map."""
+    if not len(known):
+        return lambda covariance, matched: polar_factor(covariance)
+    mean_known = inner_products(x.take(known[:, 0]).T, y.take(known[:, 1]).T) / len(known)
+    return lambda covariance, matched: polar_factor(covariance + matched * mean_known)
+
+
 def _matched_covariance(
-    x: Side, x_ids: Indices, y: Side, y_ids: Indices, weights: torch.Tensor, match: Match
+    x: Bank, x_ids: Indices, y: Bank, y_ids: Indices, weights: torch.Tensor, match: Match
 ) -> torch.Tensor:
     """The sum of x' y over the one-to-one pairs of these rows that have the largest total of x W y'."""
-    x_batch, y_batch = _take(x.rows, x_ids), _take(y.rows, y_ids)
-    rows, columns = match(inner_products(x_batch, weights.T.contiguous()), y_batch, y_ids)
-    return _cross_covariance(x_batch, rows, y_batch, columns)
+    x_batch, y_batch = x.take(x_ids), y.take(y_ids)
+    rows, columns = match(_mapped(x_batch, weights), y_batch, y_ids)
+    if not x_batch.is_cpu:
+        return inner_products(take_rows(x_batch, rows).T, take_rows(y_batch, columns).T)
+
+    def part(start: int, stop: int) -> torch.Tensor:
+        total = torch.zeros_like(weights)
+        for piece in pieces(start, stop, PIECE):
+            total += inner_products(take_rows(x_batch, rows[piece]).T, take_rows(y_batch, columns[piece]).T)
+        return total
+
+    with full_precision(x.device):
+        return torch.stack(over_rows(part, len(rows))).sum(dim=0)
 
 
-def _take(rows: torch.Tensor, indices: Indices) -> torch.Tensor:
-    if rows.is_cpu:  # NumPy asks for huge pages, which makes a fresh batch three times faster to fill
-        return torch.from_numpy(rows.numpy()[indices])
-    return rows[torch.from_numpy(indices).to(rows.device)]
+def _mapped(rows: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    columns = weights.T.contiguous()
+    if not rows.is_cpu:
+        return inner_products(rows, columns)
+    mapped = torch.from_numpy(np.empty((len(rows), len(columns)), np.float32))
 
+    def part(start: int, stop: int) -> None:
+        for piece in pieces(start, stop, PIECE):
+            mapped[piece] = inner_products(rows[piece], columns)
 
-def _cross_covariance(x: torch.Tensor, rows: Indices, y: torch.Tensor, columns: Indices) -> torch.Tensor:
-    """x[rows]' y[columns], in pieces that stay in a processor's cache."""
-    piece = 512 if x.is_cpu else len(rows)
-    total = x.new_zeros(x.shape[1], y.shape[1])
-    for start in range(0, len(rows), piece):
-        total += inner_products(_take(x, rows[start : start + piece]).T, _take(y, columns[start : start + piece]).T)
-    return total
+    with full_precision(rows.device):
+        over_rows(part, len(rows))
+    return mapped

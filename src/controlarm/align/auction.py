@@ -13,14 +13,18 @@ from controlarm.arrays.kernels import kernel, vector_kernel
 from controlarm.arrays.rows import Doubles, Indices
 
 SHORTLIST = 64
+SURE_SLOTS = 8  # of a screened shortlist, which are computed in full before any bid, on all threads
 LANES = 544  # whole vectors, but no power of two, whose strides would collide in the cache
+WORKSPACE = 2 * LANES  # the length of `maxima`
 FREE, SPARE = -1, -2  # owners of a column that waits for a row, and of one of the m - n that are left over
+ABSENT = -1  # the line of a row whose scores are still on the GPU
 
 
 class Scores(NamedTuple):
     """The problem. With `screened`, an entry of `matrix` is only an upper bound until it is computed from the rows."""
 
     matrix: NDArray[Any]
+    line: Indices  # of each row in `matrix`, or ABSENT
     screened: bool
     rows: NDArray[Any]
     columns: NDArray[Any]
@@ -38,6 +42,7 @@ class Shortlists(NamedTuple):
     exact: NDArray[np.bool_]
     size: Indices
     bound: Doubles
+    twin: Indices  # the row whose list each row uses: identical rows share one, or each would find its own stale
 
 
 class Market(NamedTuple):
@@ -50,6 +55,7 @@ class Market(NamedTuple):
     floor: Doubles
     owner: Indices
     column: Indices  # of each row, or FREE
+    score: Doubles  # of each row with its column
     profit: Doubles
     regret: Doubles
     heap: Indices  # the n columns that are not spare, cheapest first
@@ -61,7 +67,15 @@ def _lane_maxima(scores: NDArray[Any], prices: Doubles, floor: float, maxima: Do
     """maxima[lane] is the best value among columns lane, lane + LANES, ..."""
     for lane in range(LANES):
         maxima[lane] = -np.inf
-    for start in range(0, len(scores), LANES):
+    fours = len(scores) - len(scores) % (4 * LANES)
+    for start in range(0, fours, 4 * LANES):  # memory serves four runs sooner than one
+        some_scores, some_prices = scores[start:], prices[start:]
+        for lane in range(LANES):
+            best = maxima[lane]
+            for column in (lane, lane + LANES, lane + 2 * LANES, lane + 3 * LANES):
+                best = max(best, some_scores[np.uint64(column)] - max(some_prices[np.uint64(column)], floor))
+            maxima[lane] = best
+    for start in range(fours, len(scores), LANES):
         some_scores, some_prices = scores[start : start + LANES], prices[start : start + LANES]
         for lane in range(len(some_scores)):
             maxima[lane] = max(maxima[lane], some_scores[lane] - max(some_prices[lane], floor))
@@ -101,20 +115,21 @@ def _sort(columns: NDArray[np.int32], values: Doubles, size: int, space: Doubles
 @kernel
 def _shortlist(row: int, scores: Scores, lists: Shortlists, prices: Doubles, floor: float, maxima: Doubles) -> None:
     """Read a whole row of scores, and list its best columns at today's prices."""
-    line, listed, ceilings = scores.matrix[row], lists.columns[row], lists.ceilings[row]
+    line, listed, ceilings = scores.matrix[scores.line[row]], lists.columns[row], lists.ceilings[row]
     _lane_maxima(line, prices, floor, maxima)
     lanes = min(LANES, len(line))
-    bound, size = _cutoff(maxima[:lanes]), 0
-    for lane in range(lanes):
-        if maxima[lane] < bound or (size == SHORTLIST and maxima[lane] == bound):
+    bound, chosen, size = _cutoff(maxima[:lanes]), 0, 0
+    for lane in range(lanes):  # here and below, a write that may be overwritten is cheaper than a branch
+        maxima[LANES + chosen], chosen = lane, chosen + (maxima[lane] >= bound)
+    for place in range(chosen):
+        lane = int(maxima[LANES + place])
+        if size == SHORTLIST and maxima[lane] <= bound:
             continue
         for column in range(lane, len(line), LANES):
             value = line[np.uint64(column)] - max(prices[np.uint64(column)], floor)
-            if value < bound:
-                continue
             if size < SHORTLIST:
-                listed[size], ceilings[size] = column, value
-                size += 1
+                listed[np.uint64(size)], ceilings[np.uint64(size)] = column, value
+                size += value >= bound
             elif value > bound:  # no room: the worst is left out, and raises the bound
                 bound, worst = value, -1
                 for slot in range(SHORTLIST):
@@ -134,14 +149,36 @@ def list_rows(
 ) -> None:
     for row in range(start, stop):
         _shortlist(row, scores, lists, prices, floor, maxima)
+        for slot in range(0, min(lists.size[row], SURE_SLOTS) if scores.screened else 0, 4):
+            _rescore(row, slot, scores, lists)
+
+
+@kernel
+def _next_unsure(lists: Shortlists, row: int, slot: int) -> int:
+    """The next slot that holds only a bound, or else this one."""
+    for later in range(slot + 1, lists.size[row]):
+        if not lists.exact[row, later]:
+            return later
+    return slot
 
 
 @vector_kernel
-def _dot(a: NDArray[Any], b: NDArray[Any]) -> np.float32:
-    total = np.float32(0)
-    for k in range(len(a)):
-        total += a[k] * b[k]
-    return total
+def _rescore(row: int, first: int, scores: Scores, lists: Shortlists) -> None:
+    """Compute a listed score in full, and the next three with it, since the time goes to waiting for memory."""
+    second = _next_unsure(lists, row, first)
+    third = _next_unsure(lists, row, second)
+    fourth = _next_unsure(lists, row, third)
+    own, listed, columns = scores.rows[row], lists.columns[row], scores.columns
+    a, b, c, d = columns[listed[first]], columns[listed[second]], columns[listed[third]], columns[listed[fourth]]
+    with_a = with_b = with_c = with_d = np.float32(0)
+    for k in range(len(own)):
+        with_a += own[k] * a[k]
+        with_b += own[k] * b[k]
+        with_c += own[k] * c[k]
+        with_d += own[k] * d[k]
+    for slot, score in ((first, with_a), (second, with_b), (third, with_c), (fourth, with_d)):
+        scores.matrix[row, listed[slot]] = lists.scores[row, slot] = score
+        lists.exact[row, slot] = True
 
 
 @kernel
@@ -195,15 +232,17 @@ def _buy(market: Market, row: int, column: int, value: float, lead: float, step:
 @kernel
 def bid(
     scores: Scores, lists: Shortlists, market: Market, step: float, waiting: Indices, limit: int, maxima: Doubles
-) -> int:
-    """Let the waiting rows bid until all are matched, or `limit` bids are made, or twice as many scores are computed.
+) -> tuple[int, int]:
+    """Let the waiting rows bid until all are matched, or `limit` bids are made, or scores are computed twice as often.
 
-    A bid rests on the full scores of the row's best two columns. Returns the number of scores computed.
+    A bid rests on the full scores of the row's best two columns. A row that needs its absent line stays unmatched.
+    Returns the numbers of bids made and of times that scores were computed.
     """
     prices = market.prices
     head, count, bids, rescored = 0, len(waiting), 0, 0
     while count and bids < limit and rescored < 2 * limit:
-        row, floor = waiting[head], market.floor[0]
+        bidder, floor = waiting[head], market.floor[0]
+        row = lists.twin[bidder]
         best, second, first_slot, second_slot = -np.inf, -np.inf, 0, 0
         for slot in range(lists.size[row]):
             if lists.ceilings[row, slot] <= second:
@@ -213,23 +252,23 @@ def bid(
             first_slot = slot if value > best else first_slot
             second, best = max(second, min(best, value)), max(best, value)
         if best < lists.bound[row]:
-            _shortlist(row, scores, lists, prices, floor, maxima)
+            if scores.line[row] == ABSENT:
+                head, count = (head + 1) % len(waiting), count - 1
+            else:
+                _shortlist(row, scores, lists, prices, floor, maxima)
             continue
         unsure = second_slot if lists.exact[row, first_slot] and second > lists.bound[row] else first_slot
         if not lists.exact[row, unsure]:
-            column = lists.columns[row, unsure]
-            score = _dot(scores.rows[row], scores.columns[column])
-            scores.matrix[row, column] = lists.scores[row, unsure] = score
-            lists.exact[row, unsure] = True
+            _rescore(row, unsure, scores, lists)
             rescored += 1
             continue
         bids += 1
-        column = int(lists.columns[row, first_slot])
-        loser = _buy(market, row, column, best, best - max(second, lists.bound[row]), step)
+        column, market.score[bidder] = int(lists.columns[row, first_slot]), lists.scores[row, first_slot]
+        loser = _buy(market, bidder, column, best, best - max(second, lists.bound[row]), step)
         if loser == FREE:
             count -= 1
         else:
             market.column[loser] = FREE
             waiting[(head + count) % len(waiting)] = loser
         head = head + 1 if head + 1 < len(waiting) else 0
-    return rescored
+    return bids, rescored

@@ -36,19 +36,42 @@ def centred_gram(centers: Floats | Doubles) -> Doubles:
     return gram
 
 
-def tabu_match(a: Doubles, b: Doubles, random: np.random.Generator) -> Indices:
-    """The best order of Gram matrix `b` against `a` over many robust tabu searches (Taillard 1991)."""
+def anchored_grams(a: Floats, b: Floats, a_known: Floats, b_known: Floats) -> tuple[Doubles, Doubles, Doubles]:
+    """The two Gram matrices and the `affinity` with which a matching of centres has the largest CKA, when row i of
+    `a_known` and of `b_known` stand beside the centres as fixed partners and are centred with them."""
+    grams, to_known = [], []
+    for centers, known in ((a, a_known), (b, b_known)):
+        rows = np.concatenate([centers, known], dtype=np.float64)
+        rows -= rows.mean(axis=0)
+        products = np.einsum("ik,jk->ij", rows[: len(centers)], rows)
+        grams.append(products[:, : len(centers)])
+        to_known.append(products[:, len(centers) :])
+    return grams[0], grams[1], np.einsum("ik,jk->ij", *to_known)
+
+
+def tabu_match(a: Doubles, b: Doubles, random: np.random.Generator, affinity: Doubles | None = None) -> Indices:
+    """The best order of Gram matrix `b` against `a` over many robust tabu searches (Taillard 1991).
+
+    The objective is the sum of `a[i, k] * b[order[i], order[k]]`, and twice that of `affinity[i, order[i]]`.
+    """
     size = len(a)
-    if size < 3 or not (a.any() and b.any()):
+    if size < (3 if affinity is None else 2) or not (a.any() and b.any()):
         return np.arange(size)  # every order is as good
-    geometries, walk = (_geometry(a), _geometry(b)), _new_walk(size)
-    parents, objectives = np.arange(size)[None], np.array([(a * b).sum()])
+    linear = np.zeros_like(a) if affinity is None else affinity
+
+    def objectives_of(orders: Indices) -> Doubles:
+        found: Doubles = (a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2))
+        found += 2 * linear[np.arange(size), orders].sum(axis=1)
+        return found
+
+    geometries, walk = (_geometry(a), _geometry(b)), _new_walk(size, linear / np.abs(a).max() / np.abs(b).max())
+    parents = np.arange(size)[None]
+    objectives = objectives_of(parents)
     for generation, searches in enumerate(SEARCHES):
         orders = _shuffled(parents[random.integers(len(parents), size=searches)], 0.5 if generation else 1, random)
         tenures = random.integers(size - size // 6, 2 * size, (searches, STEPS_PER_CENTER * size), np.int32)
         _search(*geometries, orders, tenures, walk)
-        found = (a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2))
-        objectives, ascending = np.unique(np.append(objectives, found), return_index=True)
+        objectives, ascending = np.unique(np.append(objectives, objectives_of(orders)), return_index=True)
         parents, objectives = np.concatenate([parents, orders])[ascending[-PARENTS:]], objectives[-PARENTS:]
     best: Indices = parents[-1]
     return best
@@ -72,7 +95,8 @@ class Walk(NamedTuple):
     """The state of one search. Centre i of a has the partner `order[i]` in b."""
 
     order: Indices
-    cross: Floats  # [i, j]: the sum over k of a.gram[i, k] * b.gram[order[k], j]
+    affinity: Floats
+    cross: Floats  # [i, j]: their affinity, and the sum over k of a.gram[i, k] * b.gram[order[k], j]
     gains: Floats  # [i, k]: what swapping the partners of i and k adds to the objective
     bans: Floats  # [i, k]: the step from which that swap is allowed
     left: Floats  # [i, j]: the step from which i may return to partner j
@@ -90,10 +114,11 @@ def _geometry(gram: Doubles) -> Geometry:
     return Geometry(_padded(gram), _padded(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram))
 
 
-def _new_walk(size: int) -> Walk:
+def _new_walk(size: int, affinity: Doubles | None = None) -> Walk:
     cross, gains, bans, left = (_padded(np.full((size, size), 0.0)) for _ in range(4))
     gains += _NEVER  # stays so on the diagonal and in the padding
-    return Walk(np.arange(size), cross, gains, bans, left, np.zeros_like(cross[0]), np.zeros_like(cross[0]))
+    own = np.zeros_like(cross) if affinity is None else _padded(affinity)
+    return Walk(np.arange(size), own, cross, gains, bans, left, np.zeros_like(cross[0]), np.zeros_like(cross[0]))
 
 
 @vector_kernel
@@ -122,7 +147,7 @@ def _begin(a: Geometry, b: Geometry, walk: Walk) -> None:
     size, width = walk.cross.shape
     for i in range(size):
         for j in range(width):
-            walk.cross[i, j] = walk.left[i, j] = 0
+            walk.cross[i, j], walk.left[i, j] = walk.affinity[i, j], 0
         for k in range(size):
             factor, partner = a.gram[i, k], walk.order[k]
             for j in range(width):

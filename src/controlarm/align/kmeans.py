@@ -18,7 +18,7 @@ def seed_centers(rows: Floats, clusters: int, random: np.random.Generator) -> tu
 
     Each new centre is the best of a few rows drawn in proportion to their squared distance from the centres so far.
     """
-    trials = 2 + int(np.log(clusters))
+    trials = trials_for(clusters)
     centers = np.empty((clusters, rows.shape[1]), np.float32)
     squares = np.empty((clusters, len(rows)), np.float32)
     nearest = np.full(len(rows), np.inf, np.float32)
@@ -32,6 +32,10 @@ def seed_centers(rows: Floats, clusters: int, random: np.random.Generator) -> tu
         weights = nearest.cumsum(dtype=np.float64)
         drawn = weights.searchsorted(random.random(trials) * weights[-1])
     return centers, np.sqrt(squares.T, order="C")
+
+
+def trials_for(clusters: int) -> int:
+    return 2 + int(np.log(clusters))
 
 
 def lloyd(rows: Floats, centers: Floats, distances: Floats) -> Floats:
@@ -60,11 +64,22 @@ def _square_distance(rows: Floats, row: int, centers: Floats, center: int) -> np
     return total
 
 
-@kernel
+@vector_kernel
 def _square_distances(rows: Floats, centers: Floats, squares: Floats) -> None:
-    for row in range(len(rows)):
+    """For a row from each quarter at once, since memory serves four runs sooner than one."""
+    quarter, last = (len(rows) + 3) // 4, len(rows) - 1
+    for first in range(quarter):
+        four = first, min(first + quarter, last), min(first + 2 * quarter, last), min(first + 3 * quarter, last)
+        a, b, c, d = rows[four[0]], rows[four[1]], rows[four[2]], rows[four[3]]
         for center in range(len(centers)):
-            squares[center, row] = _square_distance(rows, row, centers, center)
+            point, out = centers[center], squares[center]
+            to_a = to_b = to_c = to_d = np.float32(0)
+            for k in range(len(point)):
+                to_a += (a[k] - point[k]) ** 2
+                to_b += (b[k] - point[k]) ** 2
+                to_c += (c[k] - point[k]) ** 2
+                to_d += (d[k] - point[k]) ** 2
+            out[four[0]], out[four[1]], out[four[2]], out[four[3]] = to_a, to_b, to_c, to_d
 
 
 @kernel

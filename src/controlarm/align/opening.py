@@ -1,5 +1,6 @@
 """How an auction opens: its first prices, shortlists and step. A good opening saves time and changes no optimum."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,23 +9,36 @@ from numpy.typing import NDArray
 
 from controlarm.align import auction
 from controlarm.align.auction import FREE, SPARE, Market, Scores, Shortlists
-from controlarm.align.scores import asking_prices
-from controlarm.align.sinkhorn import sinkhorn_prices
-from controlarm.arrays.products import inner_products
-from controlarm.arrays.rows import Doubles
+from controlarm.align.screening import sample
+from controlarm.arrays.rows import Doubles, Indices
 from controlarm.arrays.threads import over_rows
 
 # Shares of the spread of a row's scores.
-COLD_STEP, WARM_STEP, SINKHORN_STEP = 1 / 24, 1 / 192, 1 / 768
-COLD_TEMPERATURES, WARM_TEMPERATURES = (1 / 8, 1 / 24, 1 / 80, 1 / 240, 1 / 720), (1 / 24, 1 / 160)
+COLD_STEP, WARM_STEP = 1 / 48, 1 / 192
 
 
 class Guess(NamedTuple):
-    """The rows' profits (NaN where unknown), or else the columns' prices. `warm` if they come from a like problem."""
+    """The columns' prices and, where they say more, the rows' profits (NaN where unknown).
+
+    They are `warm` if they come from a like problem.
+    """
 
     warm: bool
     profits: Doubles | None
     prices: Doubles
+
+    def prices_given(self, asked: Doubles) -> Doubles:
+        """The opening prices, where `asked` is what the rows could pay and keep these profits."""
+        if self.profits is None:
+            return self.prices.copy()
+        return asked if self.warm else (asked + self.prices) / 2
+
+
+def cold_guess(rows: torch.Tensor, columns: torch.Tensor) -> Guess:
+    """Where nearly all columns sell, each is worth about halfway from its typical score to its best ones."""
+    if len(rows) < 0.9 * len(columns):
+        return Guess(False, None, np.zeros(len(columns)))
+    return Guess(False, np.zeros(len(rows)), (columns @ sample(rows).median(dim=0).values).double().cpu().numpy())
 
 
 class Opening(NamedTuple):
@@ -32,70 +46,47 @@ class Opening(NamedTuple):
     lists: Shortlists
     market: Market
     step: float
+    fetch: Callable[[Indices], None] = lambda rows: None  # brings rows of scores from the GPU
 
 
-def open_on_host(scores: Scores, guess: Guess) -> Opening:
+def open_on_host(scores: Scores, prices: Doubles, warm: bool) -> Opening:
     matrix = scores.matrix
-    prices = guess.prices.copy() if guess.profits is None else asking_prices(matrix, guess.profits.astype(matrix.dtype))
-    market = _new_market(prices, len(matrix))
+    market = new_market(prices, len(matrix))
     lists, floor = _empty_lists(matrix), market.floor[0]
-    over_rows(lambda i, j: auction.list_rows(i, j, scores, lists, prices, floor, np.empty(auction.LANES)), len(matrix))
-    return Opening(scores, lists, market, _spread(torch.from_numpy(matrix)) * (WARM_STEP if guess.warm else COLD_STEP))
-
-
-def open_on_device(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any], guess: Guess) -> Opening:
-    """The device finds scores, prices and shortlists while the matrix is copied to the host, where the auction runs."""
-    matrix = inner_products(rows, columns)
-    prices = torch.from_numpy(guess.prices).to(matrix)
-    if guess.profits is not None:
-        profits = torch.from_numpy(guess.profits).to(matrix).nan_to_num(torch.inf)
-        prices = (matrix - profits[:, None]).amax(dim=0)
-    spread = _spread(matrix)  # waits for the matrix
-    copying = torch.Stream(matrix.device)
-    with copying:
-        torch.from_numpy(out).copy_(matrix, non_blocking=True)
-    if spread > 1e-30:
-        temperatures = [spread * share for share in (WARM_TEMPERATURES if guess.warm else COLD_TEMPERATURES)]
-        prices = sinkhorn_prices(matrix, prices, temperatures).nan_to_num(0, 0, 0)
-    lists = _list_on_device(matrix, prices)
-    market = _new_market(prices.double().cpu().numpy(), len(rows))
-    copying.synchronize()
-    return Opening(Scores(out, False, out[:0], out[:0]), lists, market, spread * SINKHORN_STEP)
-
-
-def _list_on_device(matrix: torch.Tensor, prices: torch.Tensor) -> Shortlists:
-    size = min(auction.SHORTLIST, len(prices))
-    values, listed = (matrix - prices).topk(size, dim=1)
-    values = values.nextafter(values + torch.inf).double()  # the subtraction may have rounded down
-    columns, scores, ceilings = (
-        torch.nn.functional.pad(part, (0, auction.SHORTLIST - size)).cpu().numpy()
-        for part in (listed.int(), matrix.gather(1, listed), values)
+    over_rows(
+        lambda i, j: auction.list_rows(i, j, scores, lists, prices, floor, np.empty(auction.WORKSPACE)), len(matrix)
     )
-    exact, sizes = np.ones(columns.shape, bool), np.full(len(matrix), size)
-    return Shortlists(columns, scores, ceilings, exact, sizes, ceilings[:, size - 1].copy())
+    _find_twins(scores, lists)
+    spread = float(spread_of(torch.from_numpy(matrix)))
+    return Opening(scores, lists, market, spread * (WARM_STEP if warm else COLD_STEP))
 
 
-def sample(rows: torch.Tensor) -> torch.Tensor:
-    return rows[:: max(1, len(rows) // 64)]
+def _find_twins(scores: Scores, lists: Shortlists) -> None:
+    _, first, group = np.unique(lists.ceilings[:, 0], return_index=True, return_inverse=True)
+    suspects, facts = first[group], scores.rows if scores.screened else scores.matrix
+    for row in np.flatnonzero(suspects != lists.twin):
+        if facts[row].tobytes() == facts[suspects[row]].tobytes():
+            lists.twin[row] = suspects[row]
 
 
-def _spread(matrix: torch.Tensor) -> float:
+def spread_of(matrix: torch.Tensor) -> torch.Tensor:
     """How far a row's best score typically lies above its mean."""
     rows = sample(matrix)
-    return float((rows.amax(dim=1, keepdim=True) - rows).mean())
+    return (rows.amax(dim=1, keepdim=True) - rows).mean()
 
 
 def _empty_lists(matrix: NDArray[Any]) -> Shortlists:
     rows = len(matrix)
     kinds = np.int32, matrix.dtype, np.float64, bool
     columns, scores, ceilings, exact = (np.empty((rows, auction.SHORTLIST), kind) for kind in kinds)
-    return Shortlists(columns, scores, ceilings, exact, np.empty(rows, np.int64), np.empty(rows))
+    return Shortlists(columns, scores, ceilings, exact, np.empty(rows, np.int64), np.empty(rows), np.arange(rows))
 
 
-def _new_market(prices: Doubles, rows: int) -> Market:
+def new_market(prices: Doubles, rows: int) -> Market:
     """No row is matched, and the cheapest columns are spare."""
     order, spare = prices.argsort(), len(prices) - rows
     owner = np.full(len(prices), FREE)
     owner[order[:spare]] = SPARE
     floor, heap = prices[order[[max(spare - 1, 0)]]], order[spare:]
-    return Market(prices, floor, owner, np.full(rows, FREE), np.zeros(rows), np.zeros(rows), heap, prices[heap])
+    score, profit, regret = np.zeros((3, rows))
+    return Market(prices, floor, owner, np.full(rows, FREE), score, profit, regret, heap, prices[heap])

@@ -1,13 +1,17 @@
 """The orthogonal Procrustes step."""
 
+import functools
 import math
 
 import torch
 
 from controlarm.arrays.products import inner_products
 from controlarm.arrays.rows import Rows, as_rows
+from controlarm.provenance.streams import stream
 
-LEAST_SINGULAR_VALUE = 1e-12  # as a share of the Frobenius norm; far below what a float32 matrix resolves
+# Shares of the Frobenius norm.
+NUDGE = 2.0**-26  # a quarter of what rounding to float32 may do
+LEAST_SINGULAR_VALUE = 1e-14
 
 
 def polar_factor(matrix: Rows) -> torch.Tensor:
@@ -21,13 +25,17 @@ def polar_factor(matrix: Rows) -> torch.Tensor:
 
 
 def newton_schulz(matrix: torch.Tensor) -> torch.Tensor | None:
-    """The polar factor by float64 products alone, which suit a GPU far better than an SVD; None if it is singular.
+    """The polar factor by float64 products alone, which suit a GPU far better than an SVD; None if it fails.
 
     Each step keeps the singular vectors and maps the values in [least, 1] closer to 1 (scaled as by Chen and Chow).
+    Embeddings with a dead dimension give a singular matrix, which has many polar factors. So a float32 matrix is first
+    nudged, by less than its own rounding, and always in the same direction.
     """
     wide = matrix.shape[0] < matrix.shape[1]
     x = (matrix.T if wide else matrix).double()
     x = x / torch.linalg.matrix_norm(x)
+    if matrix.dtype == torch.float32:
+        x = torch.add(x, _direction(x.shape, x.device), alpha=NUDGE)
     least = LEAST_SINGULAR_VALUE
     while least < 1 - 1e-13:
         aim = max(least, 0.01)  # a bolder step would send values near 1 so close to 0 that they lose digits
@@ -37,3 +45,10 @@ def newton_schulz(matrix: torch.Tensor) -> torch.Tensor | None:
     if not abs(float(x.square().sum()) - x.shape[1]) < 1e-8:
         return None
     return x.T if wide else x
+
+
+@functools.lru_cache(maxsize=4)
+def _direction(shape: torch.Size, device: torch.device) -> torch.Tensor:
+    noise = torch.from_numpy(stream(0, "polar factor").standard_normal(shape)).to(device)
+    direction: torch.Tensor = noise / torch.linalg.matrix_norm(noise)
+    return direction

@@ -1,5 +1,6 @@
 """The solvers of the method's own code, for cross-checks and as the benchmarks' baseline."""
 
+import ctypes
 import itertools
 from importlib.util import find_spec
 
@@ -17,19 +18,21 @@ def require_published_solvers() -> None:
 
 def sklearn_kmeans(rows: Floats, clusters: int, random: np.random.Generator) -> Floats:
     from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
 
-    centers: Floats = KMeans(clusters, random_state=int(random.integers(2**31))).fit(rows).cluster_centers_
+    with threadpool_limits(1):  # as the method's code does: several threads add their sums in any order
+        centers: Floats = KMeans(clusters, random_state=int(random.integers(2**31))).fit(rows).cluster_centers_
     return centers
 
 
-def mpopt_match(a: Doubles, b: Doubles, random: np.random.Generator) -> Indices:
-    """The order of Gram matrix `b` against `a` that MPOpt finds."""
+def mpopt_match(a: Doubles, b: Doubles, random: np.random.Generator, affinity: Doubles | None = None) -> Indices:
+    """The order that MPOpt finds for the objective of `tabu_match`."""
     import pylibmgm
 
     size = len(a)
     nodes = range(size)
     # MPOpt minimises and may leave nodes unmatched, so every cost is shifted below zero.
-    unary = -np.outer(a.diagonal(), b.diagonal())
+    unary = -np.outer(a.diagonal(), b.diagonal()) - (0 if affinity is None else 2 * affinity)
     pairwise = -2 * np.einsum("ik,jl->ijkl", a, b)
     shift = max(unary.max(), pairwise.max(), 0) + 1
     graphs = pylibmgm.Graph(0, size), pylibmgm.Graph(1, size)
@@ -40,7 +43,8 @@ def mpopt_match(a: Doubles, b: Doubles, random: np.random.Generator) -> Indices:
         costs = (pairwise[i, :, k] - shift).tolist()
         for j, m in itertools.permutations(nodes, 2):
             model.add_edge(i, j, k, m, costs[j][m])
-    pylibmgm.QAPSolver.libmpopt_seed = int(random.integers(1, 2**31))
+    pylibmgm.QAPSolver.libmpopt_seed = seed = int(random.integers(1, 2**31))
+    ctypes.CDLL(None).srand(seed)  # a part of MPOpt shuffles with the C library's generator, which it never seeds
     solver = pylibmgm.QAPSolver(model)
     solver.run_settings.batch_size = 100
     solver.run_settings.greedy_generations = 10

@@ -1,5 +1,11 @@
-"""The matrix of scores that an auction reads, in the host's memory."""
+"""The matrix of scores that an auction reads, in the host's memory.
 
+Given the rows' profits, each function also returns opening prices, which cost little while the scores are in the cache:
+the mean of `asking_prices` over a few sets of the rows. One row's high offer then sets no price, which would leave the
+column unsold until all other prices had risen.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,38 +13,49 @@ import torch
 from numpy.typing import NDArray
 
 from controlarm.align.auction import Scores
+from controlarm.align.screening import split
 from controlarm.arrays.kernels import vector_kernel
-from controlarm.arrays.products import Rounded, code_products, in_8_bits, inner_products
-from controlarm.arrays.rows import Doubles, Floats
-from controlarm.arrays.threads import over_rows
+from controlarm.arrays.products import Rounded, code_products, full_precision, inner_products
+from controlarm.arrays.rows import Doubles, Floats, Reals
+from controlarm.arrays.threads import over_rows, pieces
 
-BLOCK_ROWS = 256
-
-
-def full_scores(rows: torch.Tensor, columns: torch.Tensor, out: NDArray[Any]) -> Scores:
-    for block, target in zip(rows.split(BLOCK_ROWS), torch.from_numpy(out).split(BLOCK_ROWS), strict=True):
-        target.copy_(inner_products(block, columns))
-    return Scores(out, False, rows.numpy(), columns.numpy())
+TILE_ROWS, TILE_COLUMNS = 512, 2560
+SETS = 8
 
 
-def screened_scores(rows: torch.Tensor, columns: torch.Tensor, out: Floats) -> Scores:
+def stored_scores(matrix: Reals) -> Scores:
+    return Scores(matrix, np.arange(len(matrix)), False, matrix[:0], matrix[:0])
+
+
+def full_scores(
+    rows: torch.Tensor, columns: torch.Tensor, out: Reals, profits: Doubles | None = None
+) -> tuple[Scores, Doubles]:
+    def fill(down: slice, across: slice, kept: Reals, offers: Reals) -> None:
+        tile = inner_products(rows[down], columns[across]).cpu().numpy()
+        _store(tile, out[down], across.start, kept, offers)
+
+    return stored_scores(out), _in_tiles(fill, out, profits)
+
+
+def screened_scores(
+    rows: torch.Tensor, columns: torch.Tensor, basis: Doubles, out: Floats, profits: Doubles | None = None
+) -> tuple[Scores, Doubles]:
     """Upper bounds from 8-bit products. The auction computes a score in full before it relies on it."""
-    a, b = in_8_bits(rows), in_8_bits(columns)
+    (a_main, a), (b_main, b) = split(rows, basis), split(columns, basis)
 
-    def fill(start: int, stop: int) -> None:
-        space = np.empty(BLOCK_ROWS * len(columns), np.int32)
-        for first in range(start, stop, BLOCK_ROWS):
-            block = a.take(slice(first, min(first + BLOCK_ROWS, stop)))
-            _upper_bounds(code_products(block, b, space), block, b, out[first:])
+    def fill(down: slice, across: slice, kept: Reals, offers: Reals) -> None:
+        left, right = a.take(down), b.take(across)
+        products = code_products(left, right, np.empty(len(left.codes) * len(right.codes), np.int32))
+        main = out[:0] if a_main is None or b_main is None else inner_products(a_main[down], b_main[across]).numpy()
+        _store_bounds(products, left, right, main, out[down], across.start, kept, offers)
 
-    over_rows(fill, len(rows))
-    return Scores(out, True, rows.numpy(), columns.numpy())
+    return Scores(out, np.arange(len(rows)), True, rows.numpy(), columns.numpy()), _in_tiles(fill, out, profits)
 
 
-def asking_prices(matrix: NDArray[Any], profits: Floats | Doubles) -> Doubles:
+def asking_prices(matrix: Reals, profits: Reals) -> Doubles:
     """For each column, the most that any row could pay and keep its profit. Rows whose profit is NaN are left out."""
 
-    def offers(start: int, stop: int) -> NDArray[Any]:
+    def offers(start: int, stop: int) -> Reals:
         best = np.full(matrix.shape[1], -np.inf, kept.dtype)
         _raise_offers(matrix[start:stop], kept[start:stop], best)
         return best
@@ -48,16 +65,49 @@ def asking_prices(matrix: NDArray[Any], profits: Floats | Doubles) -> Doubles:
     return prices
 
 
+def _in_tiles(fill: Callable[[slice, slice, Reals, Reals], None], out: Reals, profits: Doubles | None) -> Doubles:
+    def offers(start: int, stop: int) -> Reals:
+        best = np.full((SETS, out.shape[1]), -np.inf, out.dtype)
+        for down in pieces(start, stop, TILE_ROWS):
+            for across in pieces(0, out.shape[1], TILE_COLUMNS):
+                fill(down, across, kept[down], best)
+        return best
+
+    kept = (np.full(len(out), np.inf) if profits is None else np.nan_to_num(profits, nan=np.inf)).astype(out.dtype)
+    with full_precision(torch.device("cpu")):
+        best = np.max(over_rows(offers, len(out)), axis=0)
+    made = np.isfinite(best)
+    prices: Doubles = best.sum(axis=0, dtype=np.float64, where=made) / made.sum(axis=0).clip(min=1)
+    return prices
+
+
 @vector_kernel
-def _upper_bounds(products: NDArray[np.int32], a: Rounded, b: Rounded, out: Floats) -> None:
+def _store(tile: Reals, out: Reals, left: int, profits: Reals, offers: Reals) -> None:
+    for i in range(len(tile)):
+        line, stored, profit = tile[i], out[i, left:], profits[i]
+        best = offers[i % SETS, left:]
+        for j in range(len(line)):
+            stored[j] = line[j]
+            best[j] = max(best[j], line[j] - profit)
+
+
+@vector_kernel
+def _store_bounds(
+    products: NDArray[Any], a: Rounded, b: Rounded, main: Floats, out: Floats, left: int, profits: Reals, offers: Reals
+) -> None:
     for i in range(len(products)):
-        step, error, length, line, bounds = a.step[i], a.error[i], a.length[i], products[i], out[i]
+        step, error, length, line, bounds = a.step[i], a.error[i], a.length[i], products[i], out[i, left:]
         for j in range(len(line)):
             bounds[j] = np.float32(line[j]) * step * b.step[j] + error * b.length[j] + length * b.error[j]
+        for j in range(len(line) if len(main) else 0):
+            bounds[j] += main[i, j]
+        profit, best = profits[i], offers[i % SETS, left:]
+        for j in range(len(line)):
+            best[j] = max(best[j], bounds[j] - profit)
 
 
 @vector_kernel
-def _raise_offers(matrix: NDArray[Any], profits: NDArray[Any], best: NDArray[Any]) -> None:
+def _raise_offers(matrix: Reals, profits: Reals, best: Reals) -> None:
     for i in range(len(matrix)):
         profit = profits[i]
         if profit < np.inf:

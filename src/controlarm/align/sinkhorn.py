@@ -1,51 +1,70 @@
-"""Opening prices from Sinkhorn's scaling, which a GPU runs in milliseconds. They only shorten the auction."""
+"""Opening prices from Sinkhorn's scaling, which a GPU runs in milliseconds. They only shorten the auction.
+
+Nothing here reads a result back, so the host never waits for the device.
+"""
 
 import torch
 
 from controlarm.arrays.products import full_precision
 
-MEMORY = 8  # past rounds that the next one is extrapolated from
-ROUNDS_A_LOOK, MOST_ROUNDS = 4, 64  # each look waits for the device
-IMBALANCE = 0.002  # the mean error in a column's demand at which to stop
+GROUPS = 64  # of like columns, whose prices move together
+PROFILE_ROWS = 256  # whose scores say which columns are alike
+CYCLES, SCALINGS = 2, 3  # at each temperature, and in each cycle
+OVERSHOOT = 1.4  # of a scaling
+LARGEST_MOVE = 3  # of a group in a cycle, in temperatures
 
 
-def sinkhorn_prices(scores: torch.Tensor, prices: torch.Tensor, temperatures: list[float]) -> torch.Tensor:
+def sinkhorn_prices(scores: torch.Tensor, prices: torch.Tensor, temperatures: list[torch.Tensor]) -> torch.Tensor:
     """Column prices at which rows that choose by softmax want each column about once (Cuturi 2013).
 
     One more row, with a score of zero and a weight of m - n, takes up the columns that are left over.
     """
     rows, columns = scores.shape
     weights = scores.new_ones(rows + 1)
-    weights[-1] = columns - rows
+    weights[-1:].fill_(columns - rows)
     choices = scores.new_empty(rows + 1, columns)
-    for temperature in temperatures:
-        choices[-1] = -prices / temperature
-        torch.add(choices[-1], scores, alpha=1 / temperature, out=choices[:-1])
-        torch.softmax(choices, dim=1, out=choices)
-        with full_precision(scores.device):
-            prices = prices + temperature * _balancing_rise(choices, weights)
+    # The time goes to reading the choices, and three digits of them are enough.
+    brief = scores.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+    with full_precision(scores.device):
+        groups = _like_columns(scores)
+        for temperature in temperatures:
+            torch.div(prices, -temperature, out=choices[-1])
+            torch.addcmul(choices[-1], scores, 1 / temperature, out=choices[:-1])
+            torch.softmax(choices, dim=1, out=choices)
+            appeal = _balancing_appeal(choices.bfloat16() if brief else choices, weights, groups)
+            prices = prices - temperature * appeal.log()
     return prices
 
 
-def _balancing_rise(choices: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    """How far each price must rise, in temperatures.
+def _like_columns(scores: torch.Tensor) -> torch.Tensor:
+    """[column, group], with a one in each row: two rounds of k-means on some of each column's scores."""
+    profiles = scores[:: max(1, len(scores) // PROFILE_ROWS)].T
+    profiles = profiles - profiles.mean(dim=1, keepdim=True)
+    centers = profiles[:: max(1, len(profiles) // GROUPS)][:GROUPS]
+    for _ in range(2):
+        nearest = torch.addmm(centers.square().sum(dim=1), profiles, centers.T, alpha=-2).argmin(dim=1, keepdim=True)
+        groups = (nearest == torch.arange(len(centers), device=scores.device)).to(scores.dtype)
+        centers = groups.T @ profiles / groups.sum(dim=0).clamp(min=1)[:, None]
+    return groups
 
-    Plain scaling moves demand between clusters only slowly, so each round extrapolates (Anderson 1965).
+
+def _balancing_appeal(choices: torch.Tensor, weights: torch.Tensor, groups: torch.Tensor) -> torch.Tensor:
+    """The factor on each column's choices that evens out demand.
+
+    Scaling moves demand between clusters only slowly, so each cycle first moves whole groups by a Newton step.
     """
-    rise = torch.zeros_like(choices[0])
-    changes = choices.new_zeros(MEMORY, 2, len(rise))
-    excess_changes, plain_changes = changes.unbind(1)
-    previous = None
-    for done in range(1, MOST_ROUNDS + 1):
-        appeal = (-rise).exp()
-        excess = (((weights / (choices @ appeal)) @ choices) * appeal).log().clamp(-5, 5)
-        latest = torch.stack([excess, rise + excess])
-        if previous is not None:
-            torch.sub(latest, previous, out=changes[done % MEMORY])
-        previous, gram = latest, excess_changes @ excess_changes.T
-        gram.diagonal().mul_(1.0001).add_(1e-20)  # successive changes are nearly parallel
-        shares = torch.linalg.solve_ex(gram, excess_changes @ excess).result
-        rise = (latest[1] - (shares @ plain_changes).clamp(-1, 1)).clamp(-30, 30)
-        if done % ROUNDS_A_LOOK == 0 and not float(excess.abs().mean()) > IMBALANCE:
-            break
-    return rise
+    appeal, sizes = torch.ones_like(groups[:, 0]), groups.sum(dim=0)
+    for _ in range(CYCLES):
+        by_group = (choices @ (groups * appeal[:, None]).to(choices.dtype)).to(appeal.dtype)
+        shares = by_group / by_group.sum(dim=1, keepdim=True)
+        wanted = shares * weights[:, None]
+        excess, links = wanted.sum(dim=0) - sizes, wanted.T @ shares
+        hessian = torch.diag(links.sum(dim=1) + excess.abs() / LARGEST_MOVE + 0.01) - links
+        factors = (-torch.linalg.solve_ex(hessian, excess).result).exp()
+        appeal, totals = appeal * (groups @ factors), by_group @ factors
+        for scaling in range(SCALINGS):
+            if scaling:
+                totals = choices @ appeal.to(choices.dtype)
+            demand = (choices.T @ (weights / totals).to(choices.dtype)) * appeal
+            appeal = appeal * demand.clamp(1e-2, 1e2) ** -OVERSHOOT
+    return appeal
