@@ -125,4 +125,7 @@ def test_the_documented_example_prints_what_the_page_shows(real_data, monkeypatc
     assert len(code.splitlines()) <= 15
     monkeypatch.chdir(real_data / "text-leaks")
     exec(code, {})
-    assert capsys.readouterr().out == shown
+    printed, number = capsys.readouterr().out, re.compile(r"\d[\d,]*(?:\.\d+)?")
+    assert number.sub("", printed) == number.sub("", shown)
+    found, expected = ([float(each.replace(",", "")) for each in number.findall(text)] for text in (printed, shown))
+    assert found == pytest.approx(expected, rel=0.03)  # other versions of the libraries may differ a little

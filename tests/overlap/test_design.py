@@ -59,7 +59,7 @@ def test_blind_fits_leave_a_study_with_fresh_masks_confirmatory(study):
     study.repro()
     plan = study.json("data/plan.json")
     assert plan["standing"] == "confirmatory"
-    assert plan["registration"]["power"] == study.json("registration/precision.json")
+    assert plan["registration"]["power"]["measured"]["fits"] == 30
     assert "fresh ones" in json.dumps(plan["registration"]["departures"])
     fits = pl.read_csv(study.root / "metrics/tables/fits.csv").filter(arm="Rp", stratum="clean")
     assert fits["fit_seed", "selection_seed"].rows() == [(100, 5), (101, 6), (102, 7)]

@@ -143,7 +143,7 @@ def _contrast(name: str, targeted: ArmScores, control: ArmScores, stratum: str, 
     touched = name in results.plan["exploratory_contrasts"] or isinstance(targeted.arm, ExploratoryArm)
     standing = "exploratory" if touched else results.plan["standing"]
     status, reason = _status(targeted, control, stratum, results.selection)
-    registered = (results.plan["registration"] or {}).get("test")
+    registered = (results.plan["registration"] or {}).get("test") or {}
     contrast = Contrast(name, role, stratum, targeted.arm, control.arm, standing, status, reason)
     contrast = replace(contrast, first_procedure=bool(registered) and "version" not in registered)
     if status != COMPLETE:
