@@ -1,13 +1,17 @@
 """The whole study on a small world, through DVC."""
 
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 
 from controlarm.provenance.formats import write_json
+from controlarm.stats.components import decompose
 from controlarm.studies.pretraining.analysis import analyse, analysis_files
 from controlarm.studies.pretraining.report import pretraining_report
+from tests.report.browser import answer_of, assert_fits_screens_and_paper
 from tests.study import Study, new_study
 
 pytestmark = pytest.mark.slow
@@ -64,7 +68,21 @@ def test_a_failed_fit_is_reported_and_leaves_the_variance_unseparated(finished, 
     analysis = analyse(data)
     summary = analysis_files(analysis)[1]
     assert (summary["status"], summary["fits_failed"]) == ("failed", 1) and "variance_share" not in summary
-    assert "&lt;out of memory&gt;" in pretraining_report(analysis, data)
+    page = pretraining_report(analysis, data)
+    assert "&lt;out of memory&gt;" in page and "incomplete: 1 of 16 fits" in answer_of(page)
+
+
+def test_the_report_opens_with_the_effect_that_the_scores_hold(finished):
+    data, noise = finished.root / FOLDER / "data", np.random.default_rng(0).normal(0, 0.001, (2, 2, 3, 3))
+    for cells, expected in [  # by objective and corpus
+        ([[0.1, 0.1], [0.3, 0.3]], "better with the masked objective than with the causal objective; no effect of"),
+        ([[0.3, 0.1], [0.3, 0.1]], "better with corpus b than with corpus a; no effect of the objective"),
+        ([[0.1, 0.1], [0.1, 0.1]], "neither the training objective nor the corpus made a detectable difference"),
+        ([[0.5, 0.5], [0.5, 0.5]], "Alignment did not work"),
+    ]:
+        parts = decompose(np.array(cells)[..., None, None] + noise)
+        assert expected in answer_of(pretraining_report(replace(analyse(data), decomposition=parts), data))
+    assert_fits_screens_and_paper((finished.root / FOLDER / "plots/report.html").read_text("utf-8"))
 
 
 def test_new_fit_seeds_of_seen_encoders_are_exploratory_and_train_nothing(finished):

@@ -1,6 +1,8 @@
-"""Chromium for the tests of pages, and what every report must pass in it."""
+"""The words of a page, Chromium, and what every report must pass in it."""
 
+import html
 import os
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -13,6 +15,14 @@ STICKING_OUT = """[...document.querySelectorAll('main *')]
     .filter(each => each.getBoundingClientRect().right > document.documentElement.clientWidth + 1)
     .filter(each => each.tagName == 'IMG' || getComputedStyle(each.closest('.scroll') ?? each).overflowX != 'auto')
     .map(each => each.outerHTML.slice(0, 80))"""
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub(r"<style>.*</style>|<script>.*|<[^>]*>", " ", page, flags=re.DOTALL)).split())
+
+
+def answer_of(page):
+    return words(re.search(r'<p class="answer.*?</p>', page, re.DOTALL)[0])
 
 
 @contextmanager

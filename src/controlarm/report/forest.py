@@ -7,21 +7,26 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from controlarm.report.figures import BLUE, MUTED, ORANGE, describe_rows, new_figure, styled, wrapped
+from controlarm.report.figures import BLUE, INK, MUTED, ORANGE, describe_rows, new_figure, styled, wrapped
 from controlarm.report.numbers import interval, signed
 
 
 @dataclass(frozen=True)
 class ForestRow:
-    """`result` is the estimate and its two bounds, or a few words on why there is none."""
+    """`result` is the estimate and its two bounds, or a few words on why there is none.
+
+    `placebos` are what single random removals gave, on the same scale.
+    """
 
     label: str
     result: tuple[float, float, float] | str
     colour: str = BLUE
     primary: bool = True
     verdict: str = ""
+    placebos: Sequence[float] = ()
 
 
 @styled()
@@ -37,10 +42,13 @@ def draw_forest(
     for heading, group in groups.items():
         lines += [heading, *group] if group and heading else group
     rows = {place: line for place, line in enumerate(lines) if isinstance(line, ForestRow)}
-    two_lines = any(row.verdict or "\n" in row.label for row in rows.values())
-    figure = new_figure(1 + (0.27 + 0.17 * two_lines + 0.33 * narrow) * len(lines), narrow)
+    text_lines = max((1 + len(row.verdict.splitlines()) for row in rows.values()), default=1)
+    placebos = any(row.placebos for row in rows.values())
+    row_inches = (0.1 + 0.17 * text_lines + 0.33 * narrow) * (1.5 if placebos else 1)
+    figure = new_figure(1 + row_inches * len(lines), narrow)
     axes = figure.subplots()
-    effect_axis(axes, [value for row in rows.values() if isinstance(row.result, tuple) for value in row.result], margin)
+    values = [value for row in rows.values() if isinstance(row.result, tuple) for value in (*row.result, *row.placebos)]
+    effect_axis(axes, values, margin)
     notes = {}
     for place, row in rows.items():
         if isinstance(row.result, str):
@@ -48,12 +56,18 @@ def draw_forest(
         else:
             estimate, low, high = row.result
             draw_estimate(axes, place, estimate, (low, high), row.colour, row.primary)
+            heights = place + np.linspace(0.08, 0.24, len(row.placebos))
+            axes.plot(row.placebos, heights, "o", color=MUTED, mfc="none", markersize=4, markeredgewidth=0.8)
             notes[place] = f"{signed(estimate, digits)} ({interval((low, high), digits)})"
         if row.verdict:
             notes[place] += f"\n{row.verdict}"
     describe_rows(axes, [line if isinstance(line, str) else line.label for line in lines], notes, narrow)
     for place, label in enumerate(axes.texts[-len(lines) :] if narrow else axes.get_yticklabels()):
         label.set_fontweight("normal" if place in rows else "bold")
+    if placebos:
+        targeted = Line2D([], [], color=INK, marker="o", label="Targeted removal, 95% interval")
+        single = Line2D([], [], color=MUTED, marker="o", mfc="none", markersize=4, ls="", label="One random removal")
+        figure.legend(handles=[targeted, single], loc="outside lower center", ncols=1 if narrow else 2)
     axes.set_xlabel(wrapped(axis_label, figure))
     return figure
 

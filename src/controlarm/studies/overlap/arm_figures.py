@@ -20,17 +20,19 @@ from controlarm.report.figures import (
     RED,
     SKY,
     annotate_rows,
+    describe_rows,
     label_rows,
     new_figure,
     plain_log_ticks,
     say,
     styled,
+    wrapped,
 )
+from controlarm.report.numbers import number
 from controlarm.stats.arrays import Doubles
 from controlarm.studies.overlap.analysis import Analysis
-from controlarm.studies.overlap.scores import ArmScores, gallery_size, recall_curve, spaced_ranks
-
-CHANCE, NEAR_CHANCE = 0.5, 0.4
+from controlarm.studies.overlap.scores import CHANCE, NEAR_CHANCE, ArmScores, gallery_size, recall_curve, spaced_ranks
+from controlarm.studies.overlap.wording import arm_words
 
 
 def colour(arm: Arm) -> str:
@@ -38,23 +40,28 @@ def colour(arm: Arm) -> str:
     return {"O": MUTED, "C": BLUE, "D": RED}.get(arm.matches or arm.name, GREEN)
 
 
-def paired_order(analysis: Analysis) -> list[ArmScores]:
+def paired_arms(selection: Selection) -> list[Arm]:
     """Each targeted arm, followed by its controls."""
-    names = list(analysis.scores)
-    return sorted(analysis.scores.values(), key=lambda scores: names.index(scores.arm.matches or scores.arm.name))
+    names = [arm.name for arm in selection.arms]
+    return sorted(selection.arms, key=lambda arm: names.index(arm.matches or arm.name))
+
+
+def paired_order(analysis: Analysis) -> list[ArmScores]:
+    """The scores of those that were fitted."""
+    return [analysis.scores[arm.name] for arm in paired_arms(analysis.results.selection) if arm.name in analysis.scores]
 
 
 @styled()
 def draw_rows(analysis: Analysis) -> Figure:
     """What each arm keeps of the original texts. A control's bar is the mean of its masks."""
-    arms = [scores.arm for scores in paired_order(analysis)]
+    arms = paired_arms(analysis.results.selection)
     counts = np.array([_composition(analysis.results.selection, arm) for arm in arms])
     kept = counts.sum(axis=1)
     figure = new_figure(1.1 + 0.36 * len(arms))
     axes = figure.subplots()
     kinds = {
-        "Source is in validation": PINK,
-        "Source is a training image": ORANGE,
+        "Describes a validation image": PINK,
+        "Describes a training image": ORANGE,
         "Other known source": SKY,
         "Source unknown": "#c3cad3",
     }
@@ -65,45 +72,70 @@ def draw_rows(analysis: Analysis) -> Figure:
             labels = [f"{width:,.0f}" if width > 0.05 * kept.max() else "" for width in widths]
             axes.bar_label(bars, labels, label_type="center", fontsize=8)
     axes.barh(places, kept.max() - kept, 0.68, kept, fill=False, edgecolor="#c3cad3", linestyle=":", label="Removed")
-    label_rows(axes, [arm.label for arm in arms])
-    annotate_rows(axes, {place: f"{rows:,.0f} rows" for place, rows in enumerate(kept)})
+    label_rows(axes, [arm_words(arm) for arm in arms])
+    annotate_rows(axes, {place: f"{rows:,.0f} texts" for place, rows in enumerate(kept)})
     axes.set(xlim=(0, kept.max() * 1.002), xlabel="Training texts")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    figure.legend(loc="outside upper center", ncols=5)
+    figure.legend(loc="outside lower center", ncols=5)
+    return figure
+
+
+@styled()
+def draw_clean_scores(analysis: Analysis, narrow: bool = False) -> Figure:
+    """Every fit's FOSCTTM on the clean queries, by arm."""
+    arms = paired_order(analysis)
+    figure = new_figure(0.8 + (0.66 if narrow else 0.46) * len(arms), narrow)
+    axes = figure.subplots()
+    label = _plot_fits({"clean": axes}, arms, reach=0.14 if narrow else 0.3)
+    if not len(analysis.results.selection.queries["clean"]):
+        say(axes, "There are no clean queries")
+    notes = {place: _typical(scores) for place, scores in enumerate(arms)}
+    describe_rows(axes, [arm_words(scores.arm) for scores in arms], notes, narrow)
+    axes.set_xlabel(wrapped(label, figure))
     return figure
 
 
 @styled()
 def draw_scores(analysis: Analysis) -> Figure:
-    """Every fit's FOSCTTM, by arm and stratum."""
+    """Every fit's FOSCTTM, by arm and kind of query."""
     arms = paired_order(analysis)
-    figure = new_figure(1.3 + 0.42 * len(arms))
-    panels = figure.subplots(1, len(STRATA), sharex=True, sharey=True)
-    everything = np.concatenate([scores.values(stratum).ravel() for scores in arms for stratum in STRATA])
-    shown = everything[~np.isnan(everything)]
-    for axes, stratum in zip(panels, STRATA, strict=True):
-        has_queries = _title_stratum(axes, analysis.results.selection, stratum)
-        for place, scores in enumerate(arms):
-            values, tint = scores.values(stratum), colour(scores.arm)
-            heights = np.broadcast_to(place + _spread(len(values), 0.24)[:, None], values.shape)
-            face = "none" if scores.arm.matches else tint
-            axes.scatter(values, heights, 16, facecolors=face, edgecolors=tint, linewidths=0.8, alpha=0.8)
-            if (mean := scores.mean(stratum)) is not None:
-                axes.plot([mean, mean], [place - 0.34, place + 0.34], color=INK, linewidth=1.6)
-        if has_queries and shown.size and shown.max() > NEAR_CHANCE:
-            axes.axvline(CHANCE, color=MUTED, linestyle=":", linewidth=1)
-        axes.grid(has_queries, axis="x")
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    # Fits that align can score a thousandth of those that do not.
-    if logarithmic := shown.size and 0 < 100 * shown.min() < shown.max():
-        panels[0].set_xscale("log")
-        plain_log_ticks(panels[0].xaxis)
-    failures = [f"\n{len(scores.failed)} failed" if scores.failed else "" for scores in arms]
-    label_rows(panels[0], [scores.arm.label + failed for scores, failed in zip(arms, failures, strict=True)])
-    panels[1].set_xlabel(f"FOSCTTM{', log scale' if logarithmic else ''} (lower is better; chance is 0.5)")
-    for axes in panels:
-        axes.tick_params(axis="y", length=0)
+    figure = new_figure(1.1 + 0.42 * len(arms))
+    panels = dict(zip(STRATA, figure.subplots(1, len(STRATA), sharex=True, sharey=True), strict=True))
+    figure.supxlabel(_plot_fits(panels, arms, reach=0.3), fontsize=9, color=MUTED)
+    for stratum, axes in panels.items():
+        _title_stratum(axes, analysis.results.selection, stratum)
+        label_rows(axes, [arm_words(scores.arm, "\n") for scores in arms])
     return figure
+
+
+def _plot_fits(panels: dict[str, Axes], arms: list[ArmScores], reach: float) -> str:
+    """A point for each fit and a bar at each arm's mean, on panels by stratum. Gives the label of their one axis."""
+    everything = np.concatenate([scores.values(stratum).ravel() for scores in arms for stratum in panels])
+    shown = everything[~np.isnan(everything)]
+    # Fits that align can score a thousandth of those that do not.
+    logarithmic = shown.size and 0 < 100 * shown.min() < shown.max()
+    for stratum, axes in panels.items():
+        for place, scores in enumerate(arms):
+            values, tint = scores.values(stratum).ravel(), colour(scores.arm)
+            face = "none" if scores.arm.matches else tint
+            heights = place + np.linspace(-reach, reach, len(values) + 2)[1:-1]
+            axes.plot(values, heights, "o", color=tint, mfc=face, markersize=4, markeredgewidth=0.8, alpha=0.8)
+            if (mean := scores.mean(stratum)) is not None:
+                axes.plot([mean, mean], [place - reach, place + reach], color=INK, linewidth=1.6)
+        if shown.size and shown.max() > CHANCE - NEAR_CHANCE:
+            axes.axvline(CHANCE, color=MUTED, linestyle=":", linewidth=1)
+        axes.grid(axis="x")
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        if logarithmic:
+            axes.set_xscale("log")
+            plain_log_ticks(axes.xaxis)
+    return f"FOSCTTM{', log scale' if logarithmic else ''} (0 is perfect; chance is 0.5)"
+
+
+def _typical(scores: ArmScores) -> str:
+    if scores.failed:
+        return f"{len(scores.failed)} of {len(scores.scheduled)} fits failed"
+    return f"median {number(scores.spread('clean')['median'])}, mean {number(scores.mean('clean'))}"
 
 
 @styled()
@@ -111,23 +143,24 @@ def draw_ranks(analysis: Analysis) -> Figure:
     """The share of queries whose partner is within each rank."""
     selection = analysis.results.selection
     size = gallery_size(selection, "all")
-    ranks = spaced_ranks(size, 150)
-    figure = new_figure(3.2)
+    ranks = spaced_ranks(size, 80)
+    figure = new_figure(3 + 0.09 * len(analysis.scores))
     panels = figure.subplots(1, len(STRATA), sharex=True, sharey=True)
     for axes, stratum in zip(panels, STRATA, strict=True):
         if _title_stratum(axes, selection, stratum):
             for scores, dashes in _with_dashes(paired_order(analysis)):
                 if (curve := recall_curve(scores, selection, stratum)) is not None:
-                    axes.plot(ranks, curve[ranks - 1], dashes, color=colour(scores.arm), lw=1.3, label=scores.arm.label)
+                    label = arm_words(scores.arm)
+                    axes.plot(ranks, curve[ranks - 1], dashes, color=colour(scores.arm), lw=1.3, label=label)
             axes.plot(ranks, ranks / size, ":", color=INK, linewidth=1, label="chance")
             axes.grid()
         axes.set(xscale="log", xlim=(1, size), ylim=(0, 1.02))
         plain_log_ticks(axes.xaxis)
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
-    panels[0].set_ylabel("Queries with their partner in the top k")
+    panels[0].set_ylabel("Own text in the top k")
     panels[1].set_xlabel(f"Rank k in the gallery of {size:,}")
     figure.legend(
-        *panels[1].get_legend_handles_labels(), loc="outside lower center", ncols=6 if len(analysis.scores) < 6 else 4
+        *panels[1].get_legend_handles_labels(), loc="outside lower center", ncols=3 if len(analysis.scores) < 6 else 2
     )
     return figure
 
@@ -144,10 +177,6 @@ def _with_dashes(arms: list[ArmScores]) -> Iterator[tuple[ArmScores, str]]:
     """Arms of one colour differ in line style, and the targeted one is solid."""
     for _, alike in groupby(arms, lambda scores: scores.arm.matches or scores.arm.name):
         yield from zip(alike, cycle(["-", "--", "-.", ":"]))
-
-
-def _spread(count: int, reach: float) -> Doubles:
-    return np.linspace(-reach, reach, count + 2)[1:-1]
 
 
 def _title_stratum(axes: Axes, selection: Selection, stratum: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,8 +10,9 @@ from matplotlib.figure import Figure
 from controlarm.report.figures import INK, MUTED, RULE, label_rows, new_figure, say, styled
 from controlarm.report.forest import ForestRow, draw_estimate, draw_forest, effect_axis
 from controlarm.studies.overlap.analysis import Analysis
-from controlarm.studies.overlap.arm_figures import colour, draw_scores
+from controlarm.studies.overlap.arm_figures import colour, draw_clean_scores
 from controlarm.studies.overlap.contrasts import PRIMARY, RAW, SECONDARY, SENSITIVITY, Contrast
+from controlarm.studies.overlap.wording import arm_words, contrast_words, direction_words, margin_words, method_words
 
 HEADINGS = {
     PRIMARY: "Primary",
@@ -18,7 +20,28 @@ HEADINGS = {
     SENSITIVITY: "Sensitivity",
     RAW: "Raw change, with no control",
 }
-EFFECT_AXIS = "Difference in FOSCTTM (positive: the exclusion hurt)"
+EFFECT_AXIS = "Difference in FOSCTTM (positive: the removal hurt)"
+
+
+def headline_title(analysis: Analysis) -> str:
+    subject = "Removing the overlap, against removing as much at random" if analysis.contrasts else "Scores by arm"
+    return f"{subject}: {analysis.results.plan['source']}"
+
+
+def draw_headline(analysis: Analysis, narrow: bool = False) -> Figure:
+    """Each primary effect and its verdicts, above the effects of its single random masks. A pilot has only scores."""
+    if not analysis.contrasts:
+        return draw_clean_scores(analysis, narrow)
+    rows = []
+    for contrast in analysis.primary:
+        row = _forest_row(contrast_words(contrast, analysis, arms=False), contrast)
+        if contrast.verdict:
+            masks = np.array(contrast.verdict.mask_scores)
+            verdicts = f"{direction_words(contrast)}\n{margin_words(contrast, analysis)}".strip()
+            row = replace(row, verdict=verdicts, placebos=(masks - masks.mean()).tolist())
+        rows.append(row)
+    axis = "FOSCTTM less that of the mean random removal (positive: worse)"
+    return draw_forest({"": rows}, axis, analysis.results.plan["settings"]["margin"], narrow=narrow)
 
 
 def draw_contrasts(analysis: Analysis, contrasts: Sequence[Contrast]) -> Figure:
@@ -26,18 +49,27 @@ def draw_contrasts(analysis: Analysis, contrasts: Sequence[Contrast]) -> Figure:
     names = [contrast.name for contrast in contrasts]
     groups: dict[str, list[ForestRow]] = {heading: [] for heading in HEADINGS.values()}
     for contrast in sorted(contrasts, key=lambda contrast: names.index(contrast.name)):
-        effect = contrast.effect
-        label = _marked(f"{contrast.name}, {contrast.stratum} queries", contrast, analysis)
-        result = (effect.estimate, effect.low, effect.high) if effect else contrast.status
-        row = ForestRow(label, result, colour(contrast.targeted), primary=contrast.role == PRIMARY)
-        groups[HEADINGS[contrast.role]].append(row)
+        label = f"{contrast_words(contrast, analysis)}, {contrast.stratum}"
+        groups[HEADINGS[contrast.role]].append(_forest_row(label, contrast))
+    return draw_forest(groups, EFFECT_AXIS, analysis.results.plan["settings"]["margin"])
+
+
+def draw_methods(analysis: Analysis) -> Figure:
+    """The two contrasts on the clean queries, with a row for each method."""
+    groups: dict[str, list[ForestRow]] = {contrast_words(contrast, analysis): [] for contrast in analysis.primary}
+    for method in analysis, *analysis.others:
+        clean = {contrast.name: contrast for contrast in method.contrasts if contrast.stratum == "clean"}
+        for rows, primary in zip(groups.values(), analysis.primary, strict=True):
+            own = clean[primary.name]
+            row = _forest_row(method_words(method, analysis), own)
+            rows.append(replace(row, verdict=direction_words(own)) if own.effect else row)
     return draw_forest(groups, EFFECT_AXIS, analysis.results.plan["settings"]["margin"])
 
 
 @styled()
 def draw_seeds(analysis: Analysis) -> Figure:
     """The scores that each primary contrast pairs, seed by seed, above their difference."""
-    seeds = analysis.results.plan["settings"]["fit_seeds"]
+    seeds = list(analysis.results.grid)
     places = np.arange(len(seeds))
     figure = new_figure(4.8)
     panels = figure.subplots(2, len(analysis.primary), sharex=True, sharey="row", squeeze=False)
@@ -48,10 +80,12 @@ def draw_seeds(analysis: Analysis) -> Figure:
         )
         paired = np.hstack([targeted, controls])
         upper.vlines(places, np.fmin.reduce(paired, 1), np.fmax.reduce(paired, 1), color=RULE, linewidth=3, zorder=1)
-        upper.plot(places, targeted, "o", color=tint, markersize=4.5, label=contrast.targeted.label, zorder=3)
+        upper.plot(
+            places, targeted, "o", color=tint, markersize=4.5, label=arm_words(contrast.targeted, "\n"), zorder=3
+        )
         hollow = upper.plot(places, controls, "o", color=MUTED, mfc="none", markersize=4.5, markeredgewidth=0.8)
-        hollow[0].set_label(contrast.control.label)
-        upper.set_title(_marked(contrast.name, contrast, analysis))
+        hollow[0].set_label(arm_words(contrast.control, "\n"))
+        upper.set_title(contrast_words(contrast, analysis))
         upper.legend(
             loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, borderpad=0, columnspacing=1, handletextpad=0
         )
@@ -67,7 +101,7 @@ def draw_seeds(analysis: Analysis) -> Figure:
         lower.set_xticks(places[::step], seeds[::step])
         lower.set(xlabel="Fit seed", xlim=(-0.8, len(seeds) - 0.2))
     panels[0, 0].set_ylabel("Clean-query FOSCTTM")
-    panels[1, 0].set_ylabel("Targeted minus mean control")
+    panels[1, 0].set_ylabel("Targeted minus control")
     return figure
 
 
@@ -79,14 +113,14 @@ def draw_uncertainty(analysis: Analysis) -> Figure:
     panels = figure.subplots(1, len(analysis.primary), sharey=True, squeeze=False)[0]
     for axes, contrast in zip(panels, analysis.primary, strict=True):
         effect, tint = contrast.effect, colour(contrast.targeted)
-        axes.set_title(_marked(contrast.name, contrast, analysis), pad=16)
+        axes.set_title(contrast_words(contrast, analysis), pad=16)
         axes.tick_params(axis="y", length=0)
-        if not effect or contrast.differences is None:
+        if not (effect and contrast.arms) or contrast.differences is None:
             say(axes, contrast.status)
             axes.set(xticks=[], frame_on=False)
             continue
         intervals = [(effect.low, effect.high), contrast.seed_interval, effect.mask_part, contrast.query_interval]
-        by_mask = contrast.differences.mean(axis=0)
+        by_mask = [] if contrast.arms.fresh_masks else contrast.differences.mean(axis=0)
         effect_axis(axes, [*by_mask, *(bound for bounds in intervals for bound in bounds or ())], margin)
         axes.plot(by_mask, np.full(len(by_mask), 2), "|", color=INK, markersize=11)
         for place, bounds in enumerate(intervals):
@@ -97,21 +131,7 @@ def draw_uncertainty(analysis: Analysis) -> Figure:
     return figure
 
 
-@styled()
-def draw_headline(analysis: Analysis) -> Figure:
-    """One figure that can stand alone, so it carries its evidence label."""
-    plan = analysis.results.plan
-    if analysis.contrasts:
-        shown = [contrast for contrast in analysis.contrasts if contrast.role in (PRIMARY, SECONDARY)]
-        figure, subject = draw_contrasts(analysis, shown), "Targeted exclusion minus random removal"
-    else:
-        figure, subject = draw_scores(analysis), "Retrieval by arm"
-    labels = ", ".join(analysis.labels)
-    figure.suptitle(f"{subject}: {plan['source']} source ({labels})", x=0.01, ha="left", fontweight="bold")
-    figure.set_figheight(figure.get_figheight() + 0.3)
-    return figure
-
-
-def _marked(text: str, contrast: Contrast, analysis: Analysis) -> str:
-    """Name the standing of a contrast where it is not that of its run."""
-    return text if contrast.standing == analysis.results.plan["standing"] else f"{text} ({contrast.standing})"
+def _forest_row(label: str, contrast: Contrast) -> ForestRow:
+    effect = contrast.effect
+    result = (effect.estimate, effect.low, effect.high) if effect else contrast.status
+    return ForestRow(label, result, colour(contrast.targeted), primary=contrast.role == PRIMARY)

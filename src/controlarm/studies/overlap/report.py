@@ -7,8 +7,9 @@ import numpy as np
 
 from controlarm.report.page import render_page
 from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
-from controlarm.studies.overlap import arm_figures, contrast_figures, tables
+from controlarm.studies.overlap import arm_figures, contrast_figures, wording
 from controlarm.studies.overlap.analysis import Analysis
+from controlarm.studies.overlap.answer import answer_of, overlap_of
 
 Seconds = dict[str, dict[str, float]]
 
@@ -19,22 +20,22 @@ def overlap_report(analysis: Analysis, seconds: Seconds) -> str:
     platforms = {str(sorted(fit.platform.items())): fit.platform for fit in finished}
     return render_page(
         "studies/overlap/assets/report.html",
+        evidence_label=wording.evidence_words(analysis),
         analysis=analysis,
+        answer=answer_of(analysis),
+        overlap=overlap_of(results.selection),
         plan=results.plan,
         settings=results.plan["settings"],
         selection=results.selection,
         arm_figures=arm_figures,
         contrast_figures=contrast_figures,
-        arm_rows=list(tables.arm_rows(analysis)),
-        method_rows=list(tables.method_rows(analysis)),
-        fit_rows=list(tables.fit_rows(analysis)),
+        words=wording,
         timings=list(_timings(analysis, seconds)),
         finished=finished,
         platforms=list(platforms.values()),
         provenance_differs=_provenance_differs(analysis),
-        near_chance=arm_figures.NEAR_CHANCE,
-        procedure=PROCEDURE,
-        assumptions=ASSUMPTIONS,
+        fresh_masks=results.plan["settings"].get("fresh_masks", False),
+        test=(results.plan["registration"] or {}).get("test") or {"procedure": PROCEDURE, "assumptions": ASSUMPTIONS},
     )
 
 
@@ -50,7 +51,7 @@ def _timings(analysis: Analysis, seconds: Seconds) -> Iterator[dict[str, Any]]:
         if times := [seconds[fit.name] for fit in scores.scheduled if not fit.error]:
             fitting, evaluating = np.array([(time["fit"], time["evaluate"]) for time in times]).T
             yield {
-                "arm": scores.arm.label,
+                "arm": scores.arm,
                 "fits": len(times),
                 "median_fit": np.median(fitting),
                 "longest_fit": fitting.max(),

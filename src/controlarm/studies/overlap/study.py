@@ -112,6 +112,7 @@ def plan_record(schedule: Schedule, source: Source, profile_name: str) -> dict[s
         "source": source.name,
         "profile": profile_name,
         "synthetic": source.synthetic,
+        "planted_overlap": source.planted_overlap,
         **label,
         "exploratory_contrasts": [part for part in parts if part.startswith("delta_")],
         "exploratory_methods": [part for part in parts if part in methods],
