@@ -85,6 +85,12 @@ def test_the_first_line_says_what_went_wrong(score, changes, expected):
     assert opening(finished_run(lambda *fit: score, seeds=2, masks=1, **changes)).startswith(expected)
 
 
+def test_equal_verdicts_are_said_once():
+    answer = opening(finished_run(lambda *fit: 5, seeds=10))
+    assert answer.count("could not be told") == 1
+    assert answer.endswith("The same holds for the 30 training texts (30%) that describe a training image.")
+
+
 def test_a_failed_check_is_the_pilots_first_line():
     results = finished_run(higher, seeds=1, masks=1, standing="pilot")
     assert opening(replace(results, checks=[{"passed": False}])).startswith("This pilot failed a check")
@@ -146,7 +152,7 @@ def test_the_headline_shows_the_targeted_arm_among_the_single_masks_with_its_ver
     effect, drawn = analysis.primary[1].effect, [np.round(line.get_xdata(), 9).tolist() for line in axes.lines]
     assert [round(effect.low, 9), round(effect.high, 9)] in drawn
     assert drawn.count([-0.01, 0, 0.01]) == 2
-    assert all("random" in note.get_text() for note in axes.child_axes[0].get_yticklabels())
+    assert "no difference detected" in axes.child_axes[0].get_yticklabels()[0].get_text()
 
 
 @pytest.mark.filterwarnings("error")

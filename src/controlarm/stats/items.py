@@ -39,4 +39,9 @@ def judge_items(
 
 def difference(leaked: Arms, clean: Arms) -> Arms:
     """Each fit's score on leaked items less that on clean ones. Harm that strikes all items alike cancels."""
-    return Arms(leaked.targeted - clean.targeted, leaked.controls - clean.controls, leaked.fresh_masks)
+    return Arms(_less(leaked.targeted, clean.targeted), _less(leaked.controls, clean.controls), leaked.fresh_masks)
+
+
+def _less(first: Any, second: Any) -> Any:
+    """Means of equal scores over different numbers of items differ by rounding, which a rank test would detect."""
+    return np.where(np.isclose(first, second, rtol=1e-12, atol=0), 0.0, first - second)

@@ -22,6 +22,10 @@ class Overlap:
     training: int
     unknown: int
 
+    def removed_in(self, contrast: Contrast) -> tuple[str, int]:
+        """The kind of image whose texts a primary contrast removes, and their number."""
+        return ("validation", self.validation) if contrast.targeted.name == "C" else ("training", self.training)
+
     def part(self, count: int, noun: str = "text") -> str:
         return f"{counted(count, noun)} ({percent(count / self.texts, 0)})"
 
@@ -60,7 +64,10 @@ def answer_of(analysis: Analysis) -> Answer:
     harmless = {contrast.margin for contrast in analysis.primary if contrast.effect} == {RULED_OUT}
     failed = any(contrast.status == INCOMPLETE for contrast in analysis.primary)
     tone = "bad" if failed or WORSE in directions else "good" if harmless else "plain"
-    return Answer(tone, [_finding(contrast, overlap, analysis) for contrast in ordered])
+    sentences = [_finding(contrast, overlap, analysis) for contrast in ordered]
+    if all(contrast.effect for contrast in ordered) and len({contrast.described("") for contrast in ordered}) == 1:
+        sentences[1] = f"The same holds for {_texts(ordered[1], overlap)}."
+    return Answer(tone, sentences)
 
 
 def _pilot_outcome(analysis: Analysis) -> tuple[str, str]:
@@ -78,11 +85,16 @@ def _pilot_outcome(analysis: Analysis) -> tuple[str, str]:
     return "plain", f"This pilot ran, and {share} its {len(scores)} fits match images with texts better than chance."
 
 
+def _texts(contrast: Contrast, overlap: Overlap) -> str:
+    kind, count = overlap.removed_in(contrast)
+    return f"the {overlap.part(count, 'training text')} that describe a {kind} image"
+
+
 def _finding(contrast: Contrast, overlap: Overlap, analysis: Analysis) -> str:
-    kind, count = {"C": ("validation", overlap.validation), "D": ("training", overlap.training)}[contrast.targeted.name]
+    kind, count = overlap.removed_in(contrast)
     if not count:
         return f"No training text is known to describe a {kind} image, so none was removed for that."
-    removal = f"Removing the {overlap.part(count, 'training text')} that describe a {kind} image"
+    removal = f"Removing {_texts(contrast, overlap)}"
     if not contrast.effect:
         why = "its fits are incomplete" if contrast.status == INCOMPLETE else contrast.reason
         return f"{removal} could not be judged, since {why}."
