@@ -49,7 +49,13 @@ def anchored_grams(a: Floats, b: Floats, a_known: Floats, b_known: Floats) -> tu
     return grams[0], grams[1], np.einsum("ik,jk->ij", *to_known)
 
 
-def tabu_match(a: Doubles, b: Doubles, random: np.random.Generator, affinity: Doubles | None = None) -> Indices:
+def tabu_match(
+    a: Doubles,
+    b: Doubles,
+    random: np.random.Generator,
+    affinity: Doubles | None = None,
+    generations: tuple[int, ...] = SEARCHES,
+) -> Indices:
     """The best order of Gram matrix `b` against `a` over many robust tabu searches (Taillard 1991).
 
     The objective is the sum of `a[i, k] * b[order[i], order[k]]`, and twice that of `affinity[i, order[i]]`.
@@ -67,7 +73,7 @@ def tabu_match(a: Doubles, b: Doubles, random: np.random.Generator, affinity: Do
     geometries, walk = (_geometry(a), _geometry(b)), _new_walk(size, linear / np.abs(a).max() / np.abs(b).max())
     parents = np.arange(size)[None]
     objectives = objectives_of(parents)
-    for generation, searches in enumerate(SEARCHES):
+    for generation, searches in enumerate(generations):
         orders = _shuffled(parents[random.integers(len(parents), size=searches)], 0.5 if generation else 1, random)
         tenures = random.integers(size - size // 6, 2 * size, (searches, STEPS_PER_CENTER * size), np.int32)
         _search(*geometries, orders, tenures, walk)

@@ -29,7 +29,8 @@ def run_fit(context: Context, task: Task) -> dict[str, bytes]:
         memo.clear()
         memo.update(bank=bank, x=_taken(arrays["train_x"], task.x_rows))
     shared = memo.setdefault(("shared", task.method.name), {})
-    train = Training(memo["x"], _taken(arrays["train_y"], task.y_rows), task.seed, context.device, shared=shared)
+    kept = memo["x"], _taken(arrays["train_y"], task.y_rows)
+    train = Training(*kept, task.seed, context.device, shared=shared, pairs=task.kept_pairs)
     model = file.fit(train, **task.method.settings)
     fitted = time.perf_counter()
 

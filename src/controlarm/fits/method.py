@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 class Training:
     """The read-only rows that a mask keeps: two unpaired sides, or a labelled set's items `x` and labels `y`.
 
+    `pairs` [n, 2] are the rows of x and of y that the study lets a method know to be partners; by default, none.
     What a method puts in `notes` is stored with the fit, as JSON. `shared` lasts while a worker's fits have the same
     `x`, for work that they can share with no change to their results.
     """
@@ -35,6 +36,7 @@ class Training:
     device: str = "cpu"
     notes: dict[str, Any] = field(default_factory=dict)
     shared: dict[Any, Any] = field(default_factory=dict)
+    pairs: "NDArray[Any] | None" = None
 
 
 @dataclass(frozen=True)

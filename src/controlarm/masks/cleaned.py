@@ -19,6 +19,8 @@ LEAST_SOURCES = 4  # two for each half of the paired ceiling
 
 def write_cleaned(source: Source, caps: Caps, data: Path, pilot: bool = False) -> Selection:
     """Fill raw/, identity.parquet and selection/ of `data`. The selection's one mask is CLEANED."""
+    if caps.pairs:
+        raise UserError("this study removes every text that is paired with a training image; set caps.pairs to 0")
     gather_metadata(source, data / "raw")
     identity = identity_of(source, data / "raw")
     masks = [Population(identity).derive(CLEANED)]

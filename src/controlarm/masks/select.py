@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from controlarm.errors import UserError
 from controlarm.masks.arms import ARMS, mask_name
@@ -25,6 +25,7 @@ class Caps(Settings):
     train: PositiveInt | None
     queries: PositiveInt | None
     subset_seed: NonNegativeInt
+    pairs: NonNegativeInt = Field(0, exclude_if=lambda count: not count)  # a plan without them does not name them
 
 
 def pilot_caps(caps: Caps, masks: Sequence[Mask]) -> Caps:
@@ -48,6 +49,8 @@ def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps, duplicates
         raise UserError("the validation set has one row, so there is nothing to rank it against; add more")
     all_x = np.arange(len(train_x))
     rows = {"train_x": _capped(all_x, len(train_x), caps.train, stream(caps.subset_seed, "subset", "train_x"))}
+    if caps.pairs:
+        rows["pairs"] = _known_pairs(train_x, train_y, validation, caps)
     selected = []
     for mask in masks:
         # Every arm uses the same order of rows, so that arms differ by their masks and not by the luck of the cap.
@@ -75,6 +78,23 @@ def select(identity: pl.DataFrame, masks: Sequence[Mask], caps: Caps, duplicates
         group = gallery[np.unique(labels, return_index=True)[1]][labels]
     queries |= {"gallery": gallery, "clean_gallery": strata["clean"], "group": group}
     return Selection(masks[0].row_identity_sha256, selected, rows, queries)
+
+
+def _known_pairs(train_x: pl.DataFrame, train_y: pl.DataFrame, validation: pl.DataFrame, caps: Caps) -> RowNumbers:
+    """`caps.pairs` rows of x and of y that share a source, each pair another, and none a source of the validation set.
+
+    They are drawn before any mask, so a mask only takes pairs away.
+    """
+    x, y = (rows.filter(rows["known"] & ~shares_source(rows, validation)) for rows in (train_x, train_y))
+    x, y = (rows.unique("source", keep="first", maintain_order=True) for rows in (x, y))
+    pairs = x.join(y, on="source", maintain_order="left").select("row", "row_right").to_numpy().astype(np.int32)
+    if len(pairs) < caps.pairs:
+        raise UserError(
+            f"caps.pairs asks for {caps.pairs:,} known pairs, and only {len(pairs):,} sources outside the validation "
+            "set have a training row on both sides; lower it"
+        )
+    drawn = stream(caps.subset_seed, "subset", "pairs").permutation(len(pairs))[: caps.pairs]
+    return np.asarray(pairs[np.sort(drawn)], np.int32)
 
 
 def _capped(rows: ArrayLike, of: int, cap: int | None, random: np.random.Generator) -> RowNumbers:

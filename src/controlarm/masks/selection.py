@@ -37,7 +37,7 @@ class SelectedMask:
 
 @dataclass(frozen=True)
 class Selection:
-    """`rows` has `train_x` and each mask's name. `queries` has validation rows under these names:
+    """`rows` has `train_x`, each mask's name, and any known `pairs`. `queries` has validation rows under these names:
 
     - `clean`, `all`, `exposed`: the query samples, the same for every fit;
     - `gallery`: every validation row; `clean_gallery`: those with no known source among the original texts;

@@ -148,7 +148,8 @@ def _refit(
     for fit in (fit for fits in groups.values() for fit in fits):
         arrays = {role: Path(path) for role, path in fit.arrays.items()}
         rows = fit.read("rows.npz")
-        tasks[fit.name] = Task(method_of(fit), fit.fit_seed, arrays, rows["train_x"], rows["train_y"], *queries)
+        sets = rows["train_x"], rows["train_y"], *queries
+        tasks[fit.name] = Task(method_of(fit), fit.fit_seed, arrays, *sets, pairs=selection.rows.get("pairs"))
     tags = {"study": "semantics", "source": source.name, "profile": "semantic controls"}
     run_fits(shifted_tasks(tasks, categories, shifts), folder, tags)
     return read_index(folder).fits

@@ -26,7 +26,7 @@ def fit(
     if "x" not in train.shared:  # the image bank and its clustering are the same for every arm
         train.shared["x"] = prepare(train.x, train.device)
     aligner = WassersteinProcrustes(clusters, restarts, batch_size, iterations, train.seed, train.device, solvers)
-    train.notes.update(aligner.fit(train.shared["x"], train.y).record)
+    train.notes.update(aligner.fit(train.shared["x"], train.y, train.pairs).record)
     return asdict(aligner.alignment)
 
 

@@ -57,7 +57,8 @@ def fit_blind(profile: Profile) -> BlindFits:
             for mask in masks:
                 name = f"blind-{mask.selection_seed}/seed-{seed}"
                 rows = selection.rows["train_x"], np.asarray(mask.train_y_indices, np.int32)
-                tasks[name] = Task(method, seed, OWN_ARRAYS, *rows, queries["clean"], queries["clean_gallery"])
+                evaluation = queries["clean"], queries["clean_gallery"]
+                tasks[name] = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, pairs=selection.rows.get("pairs"))
                 tasks[name].traits(name)
 
     scores, seconds = [], []

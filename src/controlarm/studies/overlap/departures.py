@@ -23,6 +23,7 @@ def departures(profile: Profile, primary: Method, source: str) -> list[str]:
         "The set of mask seeds": (_seeds(profile.selection_seeds), _seeds(SELECTION_SEEDS)),
         "The choice of masks": ("fresh ones for each seed" if profile.fresh_masks else SHARED, SHARED),
         "The cap on queries": (profile.caps.queries or "none", "none"),
+        "The number of known pairs": (profile.caps.pairs, 0),
         "The margin": (profile.margin, MARGIN),
     }
     return [

@@ -51,7 +51,7 @@ def load_schedule(root: Path, profile: Profile) -> Schedule:
                     "selection_seed": mask.selection_seed,
                 }
                 rows = selection.rows["train_x"], selection.rows[mask.name]
-                task = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, labels)
+                task = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, labels, pairs=selection.rows.get("pairs"))
                 rough = task.traits(name).reduced and selection.halved
                 # A pilot that could show the effect fits the random controls alone.
                 if profile.purpose != "pilot" or rough or mask.arm.matches:
