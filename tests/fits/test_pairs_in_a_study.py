@@ -18,13 +18,13 @@ from tests.identities import identity_with
 from tests.study import REPOSITORY
 from tests.tasks import paper_task
 
-X = ["v0", *(f"x{n}" for n in range(20))]
+X = ["alone", *(f"x{n}" for n in range(20))]
 Y = ["v0", "v1", "x3", *(f"x{n}" for n in range(9, -1, -1)), *(f"y{n}" for n in range(20))]
 
 
-def selection_with(pairs):
-    identity = identity_with(X, Y, [f"v{n}" for n in range(5)])
-    masks = [Population(identity).derive(name) for name in ("original", "validation_clean", "fully_dedup")]
+def selection_with(pairs, x=X, variants=("original", "validation_clean", "fully_dedup")):
+    identity = identity_with(x, Y, [f"v{n}" for n in range(5)])
+    masks = [Population(identity).derive(name) for name in variants]
     return select(identity, masks, Caps(train=None, queries=None, subset_seed=0, pairs=pairs))
 
 
@@ -33,7 +33,7 @@ def test_pairs_share_a_source_outside_the_validation_set():
     assert [X[x] for x, _ in pairs] == [Y[y] for _, y in pairs] == [f"x{n}" for n in range(10)]
     assert "pairs" not in selection_with(0).rows
     with pytest.raises(UserError, match="only 10 sources"):
-        selection_with(11)
+        selection_with(11, ["v0", *X], ["original"])
 
 
 def test_a_mask_removes_the_pairs_of_its_rows_and_the_rest_keep_their_partners():

@@ -46,8 +46,29 @@ class Alignment:
         return normalise(y, "y", self.y_mean, device)
 
 
+class Aligner:
+    """What an aligner offers once it is fitted."""
+
+    device: str | torch.device
+    _alignment: Alignment | None = None
+
+    @property
+    def alignment(self) -> Alignment:
+        if self._alignment is None:
+            raise UserError("The aligner has no map yet; call fit(x, y) first.")
+        return self._alignment
+
+    def transform(self, x: Rows) -> torch.Tensor:
+        """Rows of x in y's space."""
+        return self.alignment.transform(x, self.device)
+
+    def similarity(self, x: Rows, y: Rows) -> torch.Tensor:
+        """The score of every row of x with every row of y."""
+        return inner_products(self.transform(x), self.alignment.normalise_y(y, self.device))
+
+
 @dataclass(eq=False)
-class WassersteinProcrustes:
+class WassersteinProcrustes(Aligner):
     """Learn an orthogonal map from x's space to y's from two sets of rows that are not paired.
 
     The defaults are the paper's settings. Each side has its own random streams, so x's draws never depend on y.
@@ -61,7 +82,6 @@ class WassersteinProcrustes:
     device: str | torch.device = "auto"
     solvers: Literal["fast", "published"] = "fast"
     record: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
-    _alignment: Alignment | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name, least in (("clusters", 1), ("restarts", 1), ("batch_size", 1), ("iterations", 0), ("seed", 0)):
@@ -73,12 +93,6 @@ class WassersteinProcrustes:
         if self.solvers == "published":
             published.require_published_solvers()
         choose_device(self.device)
-
-    @property
-    def alignment(self) -> Alignment:
-        if self._alignment is None:
-            raise UserError("The aligner has no map yet; call fit(x, y) first.")
-        return self._alignment
 
     def fit(self, x: Rows | Side, y: Rows | Side, pairs: Rows | None = None) -> Self:
         """Fit the map. `alignment` then holds it, and `record` the sizes that were really used.
@@ -104,14 +118,6 @@ class WassersteinProcrustes:
             "solvers": self.solvers,
         } | ({"known_pairs": len(known)} if len(known) else {})
         return self
-
-    def transform(self, x: Rows) -> torch.Tensor:
-        """Rows of x in y's space."""
-        return self.alignment.transform(x, self.device)
-
-    def similarity(self, x: Rows, y: Rows) -> torch.Tensor:
-        """The score of every row of x with every row of y."""
-        return inner_products(self.transform(x), self.alignment.normalise_y(y, self.device))
 
     def _bank(self, rows: Rows | Side, name: str) -> Bank:
         side = open_bank(rows, choose_device(self.device), name)

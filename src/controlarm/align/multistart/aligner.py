@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from controlarm.align.aligner import Alignment
+from controlarm.align.aligner import Aligner, Alignment
 from controlarm.align.multistart.confidence import agreements
 from controlarm.align.multistart.orthogonal import orthogonalised
 from controlarm.align.multistart.plan import Plan
@@ -17,7 +17,7 @@ from controlarm.align.multistart.starts import starting_maps
 from controlarm.align.multistart.views import Components, Found, Sides, View, principal_axes
 from controlarm.align.pairs import checked_pairs
 from controlarm.align.polar import polar_factor
-from controlarm.align.sides import Side, prepare
+from controlarm.align.sides import Bank, Side, open_bank
 from controlarm.arrays.products import full_precision, inner_products
 from controlarm.arrays.rows import Indices, Rows, choose_device
 from controlarm.errors import UserError
@@ -29,7 +29,7 @@ NEAR_TIE = 0.001  # of the objective, which is a mean cosine
 
 
 @dataclass(eq=False)
-class MultistartProcrustes:
+class MultistartProcrustes(Aligner):
     """Learn an orthogonal map from x's space to y's from rows that are not paired, by searching among many starts.
 
     It maximises the mean score of softly matched rows. The map uses each side's first 256 principal components.
@@ -39,24 +39,11 @@ class MultistartProcrustes:
     device: str | torch.device = "auto"
     plan: Plan = field(default=Plan(), repr=False, kw_only=True)
     record: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
-    _alignment: Alignment | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, Integral) or int(self.seed) < 0:
             raise UserError(f"seed must be a whole number of at least 0, not {self.seed!r}.")
         choose_device(self.device)
-
-    @property
-    def alignment(self) -> Alignment:
-        if self._alignment is None:
-            raise UserError("The aligner has no map yet; call fit(x, y) first.")
-        return self._alignment
-
-    def transform(self, x: Rows) -> torch.Tensor:
-        return self.alignment.transform(x, self.device)
-
-    def similarity(self, x: Rows, y: Rows) -> torch.Tensor:
-        return inner_products(self.transform(x), self.alignment.normalise_y(y, self.device))
 
     @property
     def confidence(self) -> float:
@@ -71,10 +58,8 @@ class MultistartProcrustes:
         the more there are.
         """
         device = choose_device(self.device)
-        x_bank, y_bank = (
-            rows if isinstance(rows, Side) else prepare(rows, "cpu", name) for rows, name in ((x, "x"), (y, "y"))
-        )
-        known = checked_pairs(pairs, len(x_bank.rows), len(y_bank.rows))
+        x_bank, y_bank = open_bank(x, device, "x"), open_bank(y, device, "y")
+        known = checked_pairs(pairs, x_bank.size, y_bank.size)
         with full_precision(device), torch.no_grad():
             x_axes, x_side = self._components(x_bank, known[:, 0], "x")
             y_axes, y_side = self._components(y_bank, known[:, 1], "y")
@@ -88,28 +73,28 @@ class MultistartProcrustes:
             )
             agreed = agreements(sides, (winner, view), searches)
         self.record = {
-            "x_rows": len(x_bank.rows),
-            "y_rows": len(y_bank.rows),
+            "x_rows": x_bank.size,
+            "y_rows": y_bank.size,
             "confidence": round(max(0.0, float(agreed.median())), 4),
             "agreements": [round(value, 4) for value in agreed.tolist()],
             "finalists": [round(value, 4) for value in objectives.tolist()],
         } | ({"known_pairs": len(known)} if len(known) else {})
         return self
 
-    def _components(self, bank: Side, known: Indices, name: str) -> tuple[torch.Tensor, Components]:
-        if len(bank.rows) < LEAST_ROWS:
+    def _components(self, bank: Bank, known: Indices, name: str) -> tuple[torch.Tensor, Components]:
+        if bank.size < LEAST_ROWS:
             raise UserError(f"{name} has one row, which has no direction once it is centred; give more.")
         random = stream(self.seed, "multistart", name)
-        sample = np.sort(random.choice(len(bank.rows), min(len(bank.rows), self.plan.sample), replace=False))
+        sample = np.sort(random.choice(bank.size, min(bank.size, self.plan.sample), replace=False))
         axes = principal_axes(
-            bank.rows[torch.from_numpy(sample)].to(choose_device(self.device)),
+            bank.take(sample),
             self.plan.widening[-1].view.width,
             random,
         )
-        rows = axes.new_empty(len(bank.rows), len(axes))
-        for start in range(0, len(bank.rows), ROWS_AT_ONCE):
-            ids = np.arange(start, min(start + ROWS_AT_ONCE, len(bank.rows)))
-            rows[start : start + ROWS_AT_ONCE] = inner_products(bank.rows[torch.from_numpy(ids)].to(axes.device), axes)
+        rows = axes.new_empty(bank.size, len(axes))
+        for start in range(0, bank.size, ROWS_AT_ONCE):
+            ids = np.arange(start, min(start + ROWS_AT_ONCE, bank.size))
+            rows[start : start + ROWS_AT_ONCE] = inner_products(bank.take(ids), axes)
         return axes, Components(rows, known, random)
 
     def _search(self, sides: Sides, random: np.random.Generator) -> list[Found]:

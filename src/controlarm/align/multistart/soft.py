@@ -50,7 +50,7 @@ class Course:
             torch.div(y.weights, x.weights / (appeal @ choices.mT) @ choices, out=appeal)
         shares = x.weights / (appeal @ choices.mT)
         partners = inner_products(choices.mul_(appeal).flatten(0, 1), y.rows.T.contiguous())
-        return (x.rows.T * shares) @ partners.unflatten(0, (len(maps), -1)) + self.known
+        return torch.baddbmm(self.known, x.rows.T * shares, partners.reshape(len(maps), len(x.rows), -1))
 
     def race(self, maps: torch.Tensor, steps: int) -> Field:
         """Refine each map. Its objective is the mean score of matched points: the covariance's nuclear norm."""
