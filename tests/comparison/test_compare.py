@@ -81,8 +81,9 @@ def test_controls_remove_whole_groups_and_as_many_rows_of_each_class(seed):
         assert not set(groups[rows]) & set(np.delete(groups, rows))
 
 
-def test_groups_that_leak_in_part_or_are_missing_still_give_an_exact_count():
-    groups = ["a"] * 7 + ["b"] * 7 + [None, float("nan"), None, float("nan")]
+@pytest.mark.parametrize("missing", [None, np.float32("nan"), ""])
+def test_groups_that_leak_in_part_or_are_missing_still_give_an_exact_count(missing):
+    groups = ["a"] * 7 + ["b"] * 7 + [missing] * 4
     removed = [set(range(18)) - set(rows) for rows in draw_controls(np.arange(18) < 3, range(30), groups)]
     assert {len(rows) for rows in removed} == {3}
     assert any(len(rows & {14, 16}) == 1 for rows in removed)

@@ -70,6 +70,7 @@ def test_the_planned_design_is_saved_and_a_trial_leaves_it_alone(precision):
     [
         (["--seeds", "0"], "1 to 500 seeds"),
         (["--seeds", "1000000"], "1 to 500 seeds"),
+        (["--seeds", "500", "--masks", "1000"], "more than the 25,000 fits"),
         (["--margin", "nan"], "a margin between 0 and 1"),
         (["--bad-fit-rate", "10"], "bad_fit_rate: Input should be less than or equal to 1"),
         (["--bad-fit-low", "0.5"], "bad_fit_low must not exceed bad_fit_high"),

@@ -55,8 +55,8 @@ class Comparison:
         seeds, masks = self.controls.shape
         removal = f"Removing the {self.removed:,} leaked row{'s' * (self.removed > 1)} of {self.rows:,}"
         scores = (
-            f"Score: {self.all_rows.mean():.3f} on all rows, {self.cleaned.mean():.3f} cleaned, "
-            f"{self.controls.mean():.3f} after random removal ({masks} masks, {seeds} seed{'s' * (seeds > 1)})."
+            f"Score: {self.all_rows.mean():#.3g} on all rows, {self.cleaned.mean():#.3g} cleaned, "
+            f"{self.controls.mean():#.3g} after random removal ({masks} masks, {seeds} seed{'s' * (seeds > 1)})."
         )
         parts = {"Loss": self.verdict} | {PARTS[name]: self.verdicts[name] for name in PARTS if name in self.verdicts}
         losses = [f"{label}: {_described(verdict.effect)}." for label, verdict in parts.items()]

@@ -43,13 +43,17 @@ def draw_controls(
 
 
 def _labels(labels: Any, name: str, rows: int) -> pl.Series:
-    """Labels of any kind as numbers, with null for None and NaN."""
+    """Labels of any kind as numbers, with null for a missing one."""
     if labels is None:
         return pl.repeat(None, rows, dtype=pl.Int64, eager=True)
     values = np.asarray(labels.tolist() if hasattr(labels, "tolist") else labels, dtype=object)
     if values.shape != (rows,):
         raise UserError(f"{name} has shape {values.shape}; give one label for each of the {rows:,} rows")
     numbers: dict[Any, int] = {}
-    known = (None if label is None or (label == label) is False else label for label in values)
-    codes = [None if label is None else numbers.setdefault(label, len(numbers)) for label in known]
+    codes = [numbers.setdefault(label, len(numbers)) if _is_known(label) else None for label in values]
     return pl.Series(codes, dtype=pl.Int64)
+
+
+def _is_known(label: Any) -> bool:
+    equal = label == label  # false for NaN, and no boolean at all for pandas' NA
+    return label is not None and isinstance(equal, bool | np.bool_) and bool(equal) and label != ""

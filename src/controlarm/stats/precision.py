@@ -17,7 +17,7 @@ from controlarm.stats.paired import ALPHA, PairedTest
 from controlarm.stats.placebo import least_p, placebo_p
 
 RUNS = 1_000
-MOST_SEEDS, MOST_MASKS = 500, 1_000
+MOST_SEEDS, MOST_MASKS, MOST_CONTROLS = 500, 1_000, 25_000
 POWER = 0.9
 HOLM_ALPHA = ALPHA / 2  # what one of two hypotheses must reach if the other is true
 SEEDS_TRIED = 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 130, 160, 200
@@ -100,6 +100,10 @@ def simulate_scores(
 def require_simulable(design: Design, margin: float) -> None:
     if not (1 <= design.seeds <= MOST_SEEDS and 1 <= design.masks <= MOST_MASKS and 0 < margin < 1):
         raise UserError(f"give 1 to {MOST_SEEDS} seeds, 1 to {MOST_MASKS:,} masks and a margin between 0 and 1")
+    if design.seeds * design.masks > MOST_CONTROLS:
+        raise UserError(
+            f"{design} is more than the {MOST_CONTROLS:,} fits of a control that can be simulated; give fewer"
+        )
 
 
 def assess_precision(
