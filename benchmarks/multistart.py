@@ -11,7 +11,7 @@ import click
 import numpy as np
 import torch
 
-from benchmarks.inputs import real_rows, synthetic_rows
+from benchmarks.inputs import real_rows, world_rows
 from benchmarks.multistart_cases import DEVELOPMENT, UNTOUCHED, Case, Cases
 from benchmarks.timing import hardware, peak_gigabytes, print_table, timed
 from controlarm.align import Alignment, MultistartProcrustes, WassersteinProcrustes, polar_factor, prepare
@@ -139,7 +139,7 @@ def speed(device: str, methods: tuple[str, ...], sizes: tuple[str, ...]) -> None
 
 def save_rows(size: str, folder: str) -> None:
     """Multiples repeat the rows, which changes no step's work."""
-    sides = real_rows(sample_only=True) if size == "sample" else map(synthetic_rows, ("train_x", "train_y"))
+    sides = real_rows(sample_only=True) if size == "sample" else world_rows("lifelike", "train_x", "train_y")
     for name, rows in zip("xy", sides, strict=True):
         np.save(Path(folder, f"{name}.npy"), np.tile(rows, (1 if size == "sample" else int(size), 1)))
 
