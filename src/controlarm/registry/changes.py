@@ -36,7 +36,8 @@ def effects(summary: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
         elif isinstance(entry, Mapping):
             values = entry.get("estimate", entry.get("gain")), entry["low"], entry["high"]
             estimate, low, high = ("none" if value is None else f"{value:+.3g}" for value in values)
-            yield prefix + name, f"{estimate} [{low}, {high}]", entry.get("direction") or ""
+            interval = "(no interval)" if low == high == "none" else f"[{low}, {high}]"
+            yield prefix + name, f"{estimate} {interval}", entry.get("direction") or ""
 
 
 def headline(before: Revision | None, revision: Revision) -> dict[str, str]:
