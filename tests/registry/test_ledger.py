@@ -46,6 +46,8 @@ def test_a_plain_run_enters_the_ledger_once_it_makes_results(study):
     with running.recorded_stage("fit"):
         assert entries(study) == [("crashed", "it was killed, or is still running, in the stage fit")]
         assert study.json(SUMMARY) == {"status": "unfinished", "stage": "fit"}
+        write_text(Path("metrics/schedule.json"), '{"outcomes": ["seen"]}')
+    assert all_revisions(study.root)[0].outcomes == ["seen"]
     assert entries(study) == [("partial", "only some of its stages ran, the last being fit")]
     write_text(SUMMARY, '{"status": "ok"}')
     running.finish_run()

@@ -18,6 +18,7 @@ import click
 import psutil
 
 from controlarm.errors import UserError
+from controlarm.provenance.formats import read_json
 from controlarm.provenance.git import ask_git
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.manifest import now
@@ -25,6 +26,7 @@ from controlarm.provenance.site import project_root, site_folder
 from controlarm.provenance.summary import void_summary
 from controlarm.registry.revisions import (
     PARTIAL,
+    SCHEDULE,
     Revision,
     all_revisions,
     code_of,
@@ -48,7 +50,7 @@ def recorded_stage(stage: str) -> Iterator[None]:
     """For a stage of the study in the current folder."""
     if stage in RESULT_STAGES:
         void_summary("unfinished", stage)
-    opened, ended = None, threading.Event()
+    opened, ended, had_schedule = None, threading.Event(), Path(SCHEDULE).exists()
     try:
         if _dvc():
             signal.signal(signal.SIGUSR1, signal.default_int_handler)  # a background job ignores SIGINT
@@ -64,6 +66,9 @@ def recorded_stage(stage: str) -> Iterator[None]:
             raise
     finally:
         ended.set()
+    # DVC deletes a stage's outputs first, so this stage wrote the schedule. Its outcomes can now be seen.
+    if opened and not had_schedule and Path(SCHEDULE).exists():
+        opened = keep(project_root(), replace(opened, outcomes=read_json(Path(SCHEDULE)).get("outcomes", [])))
     if opened and not os.environ.get(ID_VARIABLE):  # `controlarm run` knows how its run ends
         keep(project_root(), replace(opened, summary={"status": "partial"}, error=f"{PARTIAL}, the last being {stage}"))
 
