@@ -52,6 +52,7 @@ def test_blind_fits_leave_a_study_with_fresh_masks_confirmatory(study):
     said = study.run("controlarm", "precision")
     assert "Measured on 30 fits of random controls (paper on demo)" in said
     assert "3 seeds x 1 fresh mask, 15 fits of paper, about" in said
+    assert "cannot exclude" in said
     assert study.stored_fits() == before
 
     said = study.run("controlarm", "lock", "--accept-margin", "0.02", "--reason", "a test")

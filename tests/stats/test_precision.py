@@ -13,6 +13,7 @@ from controlarm.stats.precision import (
     Assumption,
     Design,
     assess_precision,
+    cautious_assumption,
     cheapest_design,
     measured_assumption,
     simulate_scores,
@@ -31,6 +32,11 @@ def test_measuring_recovers_the_variation_and_leaves_out_what_a_seed_does_to_all
     tables = simulate_scores(random, Design(30, 40), true, 2)[..., 1:] + random.normal(0, 0.003, (2, 30, 1))
     assert measured_assumption(tables, 0.02).model_dump() == pytest.approx(true.model_dump(), rel=0.2)
     assert set(measured_assumption([np.full((3, 5), 0.25)], 0.02).model_dump().values()) == {0}
+
+
+def test_thirty_good_fits_leave_room_for_bad_ones():
+    cautious = cautious_assumption(measured_assumption(np.full((2, 3, 5), 0.25), 0.02), 30)
+    assert cautious == Assumption(fit_sd=0, mask_sd=0, bad_fit_rate=round(1 - 0.025 ** (1 / 30), 3))
 
 
 def test_the_cheapest_design_has_the_power_and_a_steadier_method_needs_fewer_fits():

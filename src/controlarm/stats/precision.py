@@ -13,6 +13,7 @@ from controlarm.progress import progress
 from controlarm.provenance.streams import stream
 from controlarm.settings import Settings
 from controlarm.stats.arrays import Doubles
+from controlarm.stats.bad_fits import BadFits
 from controlarm.stats.paired import ALPHA, PairedTest
 from controlarm.stats.placebo import least_p, placebo_p
 
@@ -78,6 +79,13 @@ def measured_assumption(controls: Sequence[Doubles], margin: float) -> Assumptio
         "mask_sd": math.sqrt(max(mask_variance, 0)),
     }
     return Assumption(**{name: float(f"{value:.3g}") for name, value in found.items()})
+
+
+def cautious_assumption(measured: Assumption, fits: int) -> Assumption:
+    """With as many bad fits as so few `fits` cannot exclude. Where none was seen, they have the default size."""
+    bad = round(measured.bad_fit_rate * fits)
+    unknown = set() if bad else {"bad_fit_low", "bad_fit_high"}
+    return Assumption(**measured.model_dump(exclude=unknown) | {"bad_fit_rate": round(BadFits(bad, fits).high, 3)})
 
 
 def simulate_scores(

@@ -27,6 +27,8 @@ def command(accept_margin: float | None, reason: str) -> None:
             f"Power for a true loss of {power['margin']:g}: {power['power_after_holm']:.0%} after Holm, "
             f"{basis.format(**power.get('measured') or {})}."
         )
+        if cautious := power.get("cautious"):
+            click.echo(f"It is {cautious['power_after_holm']:.0%} if {cautious['bad_fit_rate']:.0%} of fits are bad.")
     if plan.departures:
         click.echo("\n  ".join(["Departures from the protocol:", *plan.departures]))
     if caveats := registration.lock["caveats"]:

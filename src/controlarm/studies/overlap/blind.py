@@ -1,11 +1,11 @@
 """Measure how fits vary, from random controls alone, without learning anything about an effect.
 
-Both kinds of control are drawn from all the texts, and remove as many rows as C or D does. Only those counts depend
+Both kinds of control are drawn from all the texts, and keep as many rows as C or D does. Only those counts depend
 on what leaks. The fits have seeds and a store of their own, so they never count as results that were seen.
 """
 
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -42,16 +42,15 @@ def fit_blind(profile: Profile) -> BlindFits:
     population = Population(read_identity(Path("data/identity.parquet")))
     selection = select(population.identity, [population.derive(ARMS["O"].variant)], profile.caps)
     method, queries = load_methods(profile, Path.cwd())[0], selection.queries
-    original, clean, disjoint = (population.rows[arm]["row"].to_numpy() for arm in "OCD")
-    removals = [rows for rows in (np.setdiff1d(original, clean), np.setdiff1d(clean, disjoint)) if len(rows)]
-    if not removals or not len(queries["clean"]):
+    kept = [population.rows[arm]["row"].to_list() for arm in "OCD"]
+    smaller = [rows for parent, rows in pairwise(kept) if len(rows) < len(parent)]
+    if not smaller or not len(queries["clean"]):
         raise UserError(
             "the study removes no rows or has no clean queries, so there is nothing to measure; use --assume"
         )
     own_seeds = (seed for seed in count(FIRST_SEED) if seed not in {*profile.fit_seeds, *profile.selection_seeds})
     tasks = {}
-    for removed in removals:
-        as_many = np.setdiff1d(original, removed).tolist()
+    for as_many in smaller:
         masks = [population.control(ARMS["Rv"], as_many, seed) for seed in islice(own_seeds, MASKS)]
         for seed in islice(own_seeds, SEEDS):
             for mask in masks:

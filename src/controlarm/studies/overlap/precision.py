@@ -26,10 +26,7 @@ from controlarm.studies.overlap.profile import Profile, load_profile
 from controlarm.studies.overlap.scores import foscttm_scale
 
 RECORD = "registration/precision.json"
-VARIATION = (
-    "fits vary with SD {fit_sd:g}, {bad_fit_rate:.0%} of them are bad and land {bad_fit_low:g} to {bad_fit_high:g} "
-    "higher, and masks differ with SD {mask_sd:g}."
-)
+CAUTIOUS = "power_after_holm", "expected_width"
 
 
 def assess(
@@ -58,10 +55,15 @@ def assess(
     origin = (
         "Measured on {fits} fits of random controls ({method} on {source})".format(**measured) if measured else None
     )
-    yield f"{origin or 'Assumed, not measured'}: {VARIATION.format(**assumption.model_dump())}"
+    yield f"{origin or 'Assumed, not measured'}: {_variation(assumption)}"
 
     found = precision.assess_precision(design, margin, assumption)
-    found |= {"power": 0.0, "power_after_holm": 0.0} if measured and measured["at_chance"] else {}
+    if measured and measured["at_chance"]:
+        found |= {"power": 0.0, "power_after_holm": 0.0}
+    elif measured:
+        cautious = precision.cautious_assumption(assumption, measured["fits"])
+        at_worst = precision.assess_precision(design, margin, cautious)
+        found["cautious"] = {"bad_fit_rate": cautious.bad_fit_rate} | {key: at_worst[key] for key in CAUTIOUS}
     yield _described(f"{'A trial' if is_trial else f'The profile {name}'}: {_cost(design, measured)}", found)
     if is_trial:
         yield f"Not saved. To adopt this design, set it in conf/profile/{name}.yaml and run this again."
@@ -98,6 +100,12 @@ def _measure(root: Path, profile: Profile) -> tuple[Assumption, dict[str, Any]]:
     }
 
 
+def _variation(of: Assumption) -> str:
+    bad = f"{of.bad_fit_rate:.0%} are bad and land {of.bad_fit_low:g} to {of.bad_fit_high:g} higher"
+    spread = f"fits vary with SD {of.fit_sd:g}, {bad if of.bad_fit_rate else 'none is bad'}"
+    return f"{spread}, and masks differ with SD {of.mask_sd:g}."
+
+
 def _cost(design: Design, measured: dict[str, Any] | None) -> str:
     cost = f"{design}, {fits_of(design):,} fits"
     if not measured:
@@ -110,8 +118,8 @@ def _cost(design: Design, measured: dict[str, Any] | None) -> str:
 
 
 def _described(heading: str, found: dict[str, Any]) -> str:
-    def size(name: str) -> str:
-        return "unbounded" if found[name] is None else f"{found[name]:.4f}"
+    def size(name: str, of: dict[str, Any] = found) -> str:
+        return "unbounded" if of[name] is None else f"{of[name]:.4f}"
 
     figures = {
         f"Power for a true loss of {found['margin']:g}": f"{found['power']:.0%}",
@@ -122,4 +130,9 @@ def _described(heading: str, found: dict[str, Any]) -> str:
         "Rate of failures that could go unseen": f"{unseen_rate(found['seeds']):.0%}",
     }
     lines = [f"  {label:<48}{value:>10}" for label, value in figures.items()]
+    if cautious := found.get("cautious"):
+        lines.append(
+            f"So few fits cannot exclude that {cautious['bad_fit_rate']:.0%} are bad. The power after Holm would then "
+            f"be {cautious['power_after_holm']:.0%}, and the width {size('expected_width', cautious)}."
+        )
     return "\n".join([f"\n{heading}. In {found['runs']:,} simulated studies:", *lines])
