@@ -46,7 +46,7 @@ def pot_total(scores: np.ndarray) -> float:
 def lap1015_total(scores: np.ndarray) -> float:
     from py_lap_solver.solvers import Lap1015Solver
 
-    columns = Lap1015Solver(maximize=True, use_openmp=False).solve_single(scores)
+    columns = Lap1015Solver(maximize=True, use_openmp=False).solve_single(scores)  # its OpenMP totals were wrong
     return scores[columns >= 0, columns[columns >= 0]].sum(dtype=float)
 
 
