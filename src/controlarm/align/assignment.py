@@ -85,7 +85,7 @@ class Matcher:
             end = run_auction(opening := on_host(*full_scores(rows, columns, matrix, guess.profits)))
         if end is End.OPTIMAL:
             return opening.market
-        exact = solve_by_digits(full_scores(rows, columns, matrix)[0].matrix)
+        exact = solve_by_digits(full_scores(rows, columns, matrix)[0].matrix, opening.market.column)
         return opening.market._replace(owner=exact.owner, column=exact.column)
 
     def _host_matrix(self, rows: torch.Tensor, columns: torch.Tensor) -> NDArray[Any]:

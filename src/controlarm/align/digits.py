@@ -12,19 +12,22 @@ from controlarm.align.auction import Market
 from controlarm.align.opening import open_on_host
 from controlarm.align.rounds import run_auction
 from controlarm.align.scores import stored_scores
-from controlarm.arrays.rows import Reals
+from controlarm.arrays.rows import Doubles, Indices, Reals
 
 BITS = 42  # of a round's whole numbers, so that prices resolve far less than one
 
 
-def solve_by_digits(matrix: Reals) -> Market:
-    """The market of the last round: its matching is exactly optimal, and its prices are in units of no further use."""
+def solve_by_digits(matrix: Reals, found: Indices) -> Market:
+    """The market of the last round: its matching is exactly optimal, and its prices are in units of no further use.
+
+    `found` is each row's column in any matching. The better it is, the fewer digits matter.
+    """
     rows, columns = matrix.shape
     # A round's regrets are at most 2 after rounding, and unread digits add less than 1 to a pair either way. So a pair
     # that is 4 a row short of its row's best is in no optimum.
     cap = 4 * rows + 1
     gain = BITS - (2 * cap).bit_length()
-    unread, whole = matrix.astype(np.float64), np.zeros(matrix.shape)
+    unread, whole = _without_hopeless_pairs(matrix, found), np.zeros(matrix.shape)
     exponent = math.frexp(max(unread.max(), -unread.min()))[1] - BITS  # a unit is 2 ** exponent
     while True:
         last = not unread.any()  # then all totals differ by 2 ** gain or more, which the regrets cannot add up to
@@ -45,3 +48,11 @@ def solve_by_digits(matrix: Reals) -> Market:
             whole += np.minimum(prices, cap)
         whole *= 2.0**gain
         exponent -= gain
+
+
+def _without_hopeless_pairs(matrix: Reals, found: Indices) -> Doubles:
+    """A pair that falls further short of its row's best than the whole of a known matching does is in no optimum."""
+    best = matrix.max(axis=1).astype(np.float64)
+    shortfall = (best - matrix[np.arange(len(matrix)), found]).sum()
+    capped: Doubles = np.maximum(matrix, np.nextafter(best - 2 * shortfall, -np.inf)[:, None])
+    return capped
