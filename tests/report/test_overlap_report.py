@@ -130,7 +130,11 @@ def test_one_bad_fit_shows_in_the_spread_and_general_harm_is_not_called_leakage(
     def scores(arm, seed, mask):
         return 50 if (arm, seed) == ("D", 0) else 10 + 10 * (arm == "C")
 
-    page = report_of(finished_run(scores, seeds=10, masks=10, fresh=True))
+    results = finished_run(scores, seeds=10, masks=10, fresh=True)
+    for fit in results.fits:
+        fit.details["notes"]["confidence"] = 0.3 if (fit.arm, fit.fit_seed) == ("D", 0) else 0.9
+    page = report_of(results)
+    assert "paper (primary) All overlap removed (D) 10 0.9000 0.3000 1 " in words(page)
     assert "All overlap removed (D) 10 0.1400 0.1265 0.1000 0.1000 to 0.5000" in words(page)
     assert "All overlap removed (D) 10 1 10.0% 0.3% 44.5%" in words(page)
     assert "Direct leakage, a secondary result: none was detected." in words(page)

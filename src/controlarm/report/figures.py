@@ -104,10 +104,11 @@ def describe_rows(axes: Axes, labels: list[str], notes: dict[int, str], narrow: 
         return
     axes.set(yticks=[], ylim=(len(labels) - 0.65, -0.85))
     axes.spines["left"].set_visible(False)
+    beside = axes.get_yaxis_transform()
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
     for place, label in enumerate(labels):
         words = f"{label}\n{notes[place]}" if place in notes else label
-        axes.text(0, place - 0.17, words, transform=axes.get_yaxis_transform(), size=8.5, bbox=backing, in_layout=False)
+        axes.text(0, place - 0.16, words, transform=beside, va="bottom", size=8.5, bbox=backing, in_layout=False)
 
 
 def png_bytes(figure: Figure, title: str = "", evidence: str = "") -> bytes:

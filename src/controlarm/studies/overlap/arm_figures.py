@@ -125,7 +125,7 @@ def _plot_fits(panels: dict[str, Axes], arms: list[ArmScores], reach: float) -> 
         if shown.size and shown.max() > CHANCE - NEAR_CHANCE:
             axes.axvline(CHANCE, color=MUTED, linestyle=":", linewidth=1)
         axes.grid(axis="x")
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(4 if len(panels) > 1 else 6, steps=[1, 2, 5, 10]))
         if logarithmic:
             axes.set_xscale("log")
             plain_log_ticks(axes.xaxis)

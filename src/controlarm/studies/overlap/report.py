@@ -12,6 +12,7 @@ from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.answer import answer_of, overlap_of
 
 Seconds = dict[str, dict[str, float]]
+DOUBTFUL_BELOW = 0.8
 
 
 def overlap_report(analysis: Analysis, seconds: Seconds) -> str:
@@ -31,6 +32,8 @@ def overlap_report(analysis: Analysis, seconds: Seconds) -> str:
         contrast_figures=contrast_figures,
         words=wording,
         timings=list(_timings(analysis, seconds)),
+        confidences=list(_confidences(analysis)),
+        doubtful_below=DOUBTFUL_BELOW,
         finished=finished,
         platforms=list(platforms.values()),
         provenance_differs=_provenance_differs(analysis),
@@ -44,6 +47,16 @@ def _provenance_differs(analysis: Analysis) -> bool:
     audits = {mask.arm.name: mask.audits["population"] for mask in analysis.results.selection.masks}
     known = {arm: audits[arm]["train_y_rows"] - audits[arm]["unknown"] for arm in ("D", "Rp")}
     return bool(known["Rp"]) and not known["D"]
+
+
+def _confidences(analysis: Analysis) -> Iterator[list[Any]]:
+    """For each arm of each method that rates its own fits: their number, the median, the least, and the doubtful."""
+    for method in analysis, *analysis.others:
+        for scores in arm_figures.paired_order(method):
+            notes = (fit.details.get("notes", {}).get("confidence") for fit in scores.scheduled)
+            if (rated := np.array([each for each in notes if isinstance(each, int | float)], np.float64)).size:
+                about = wording.method_words(method, analysis), wording.arm_words(scores.arm), rated.size
+                yield [*about, np.median(rated), rated.min(), (rated < DOUBTFUL_BELOW).sum()]
 
 
 def _timings(analysis: Analysis, seconds: Seconds) -> Iterator[dict[str, Any]]:
