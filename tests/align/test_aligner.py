@@ -122,6 +122,13 @@ def test_the_iteration_takes_dead_dimensions_in_its_stride(dead):
     assert np.isclose((factor * matrix).sum(), torch.linalg.svdvals(matrix.double()).sum(), rtol=1e-8)
 
 
+def test_a_large_polar_factor_on_one_thread(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    random = np.random.default_rng(3)
+    rotation = np.linalg.qr(random.normal(size=(520, 512)))[0]
+    assert np.allclose(polar_factor((rotation * random.uniform(0.1, 1, 512)).astype("f4")), rotation, atol=1e-5)
+
+
 def test_a_zero_matrix_is_left_to_the_svd():
     assert newton_schulz(torch.zeros(3, 3)) is None
 

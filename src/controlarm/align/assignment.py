@@ -44,6 +44,7 @@ class Matcher:
         self._worth = np.full(bank_size, np.nan)
         self._matrix: NDArray[Any] = np.empty((0, 0))
         self._calls_without_screening = 0 if screen else math.inf
+        self._last_basis: Doubles | None = None
 
     def __call__(self, queries: torch.Tensor, keys: torch.Tensor, key_ids: Indices) -> tuple[Indices, Indices]:
         keys_bid = len(keys) <= len(queries)
@@ -76,10 +77,10 @@ class Matcher:
         screen = self._calls_without_screening <= 0 and worth_quantising(rows, columns)
         if rows.is_cuda:
             end = run_auction(opening := open_on_device(rows, columns, matrix, guess))
-        elif screen and (basis := screening_basis(rows, columns)) is not None:
+        elif screen and (basis := self._basis(rows, columns)) is not None:
             end = run_auction(opening := on_host(*screened_scores(rows, columns, basis, matrix, guess.profits)))
             if end is End.BLURRED:
-                self._calls_without_screening = 10  # the next problems will be much like this one
+                self._calls_without_screening, self._last_basis = 10, None  # the next problems will be much the same
         if end is End.BLURRED:
             self._calls_without_screening -= 1
             end = run_auction(opening := on_host(*full_scores(rows, columns, matrix, guess.profits)))
@@ -87,6 +88,12 @@ class Matcher:
             return opening.market
         exact = solve_by_digits(full_scores(rows, columns, matrix)[0].matrix, opening.market.column)
         return opening.market._replace(owner=exact.owner, column=exact.column)
+
+    def _basis(self, rows: torch.Tensor, columns: torch.Tensor) -> Doubles | None:
+        """Directions drift with the map, but having needed none holds until an auction says otherwise."""
+        if self._last_basis is None or len(self._last_basis):
+            self._last_basis = screening_basis(rows, columns)
+        return self._last_basis
 
     def _host_matrix(self, rows: torch.Tensor, columns: torch.Tensor) -> NDArray[Any]:
         """Room for the scores, which takes memory only as it is filled."""

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import torch
 
@@ -19,9 +20,17 @@ def polar_factor(matrix: Rows) -> torch.Tensor:
     matrix = as_rows(matrix, "matrix")
     factor = newton_schulz(matrix) if matrix.is_cuda else None
     if factor is None:
-        left, _, right = torch.linalg.svd(matrix.double() if matrix.is_cuda else matrix, full_matrices=False)
+        left, _, right = _svd(matrix.double() if matrix.is_cuda else matrix)
         factor = inner_products(left.contiguous(), right.T.contiguous())
     return factor.to(matrix.dtype)
+
+
+def _svd(matrix: torch.Tensor) -> Sequence[torch.Tensor]:
+    if matrix.is_cpu and torch.get_num_threads() == 1 and min(matrix.shape) >= 512:
+        from scipy.linalg import svd  # on one core it takes a quarter less time than torch's
+
+        return [torch.from_numpy(part) for part in svd(matrix.numpy(), full_matrices=False, check_finite=False)]
+    return tuple(torch.linalg.svd(matrix, full_matrices=False))
 
 
 def newton_schulz(matrix: torch.Tensor) -> torch.Tensor | None:
