@@ -36,7 +36,8 @@ def controlarm(train: object, test: object) -> list[bool]:
 
 
 def imagededup(train: Path, test: Path, bits: int) -> list[bool]:
-    sys.modules["imagededup.methods.cnn"] = MagicMock()  # its network is not run, and would need torchvision
+    for module in "methods.cnn", "utils.models":  # its network is not run, and would need torchvision
+        sys.modules[f"imagededup.{module}"] = MagicMock()
     from imagededup.handlers.search.retrieval import HashEval
     from imagededup.methods import PHash
 
@@ -52,7 +53,7 @@ def cleanvision(train: Path, test: Path) -> list[bool]:
 
     theirs, ours = (sorted(map(str, folder.rglob("*.jpg"))) for folder in (train, test))
     lab, kinds, in_train = (
-        Imagelab(filepaths=theirs + ours, verbose=False),
+        Imagelab(filepaths=sorted({*theirs, *ours}), verbose=False),
         ("exact_duplicates", "near_duplicates"),
         {*theirs},
     )

@@ -86,14 +86,16 @@ def plant(originals: list[ImageFile], kinds: list[str], folder: Path) -> list[Im
     return list_images(folder)
 
 
-def score_half(files: list[ImageFile], rows: np.ndarray, kinds: list[str]) -> pl.DataFrame:
+def score_half(files: list[ImageFile], rows: np.ndarray, kinds: list[str], cosine: bool) -> pl.DataFrame:
     """detector, score and kind of each close pair. An unplanted pair has no kind."""
     with tempfile.TemporaryDirectory() as scratch:
         copies = plant(files, kinds, Path(scratch))
-        ours = fingerprints(copies) | {"cosine": embed_images(load_encoder("dinov2"), copies, site_store()).rows}
+        ours = fingerprints(copies)
+        if cosine:
+            ours["cosine"] = embed_images(load_encoder("dinov2"), copies, site_store()).rows
     theirs = fingerprints(files, site_store()) | {"cosine": rows}
     frames = []
-    for detector in LOOSE.detectors():
+    for detector in (each for each in LOOSE.detectors() if cosine or each.name != "cosine"):
         across = scored_pairs(detector, ours, theirs)
         kind = pl.when(pl.col("row") == pl.col("other_row")).then(pl.Series(kinds).gather(across["row"]))
         within = scored_pairs(detector, theirs, None)
@@ -113,6 +115,8 @@ def choose(pairs: pl.DataFrame, altered: int) -> float:
 def ladder(pairs: pl.DataFrame, each: int) -> Iterator[list[object]]:
     steps = [("phash", bits, PHASH_BITS - bits) for bits in (4, 6, 8, 10, 12)]
     for name, threshold, least in steps + [("cosine", cosine, cosine) for cosine in (0.98, 0.97, 0.96, 0.95)]:
+        if name not in pairs["detector"]:
+            continue
         kinds = pairs.filter(pl.col("score") >= least, detector=name)["kind"]
         yield [name, threshold, f"{kinds.count() / (each * len(ALTERED)):.1%}", kinds.null_count()]
 
@@ -129,26 +133,28 @@ def results(pairs: pl.DataFrame, least: dict[str, float], kinds: list[str]) -> I
 @click.command(help=__doc__)
 @click.option("--chosen-on", default=64, show_default=True, help="Copies of each kind for choosing thresholds.")
 @click.option("--scored-on", default=128, show_default=True, help="Copies of each kind that are scored.")
-def main(chosen_on: int, scored_on: int) -> None:
+@click.option("--cosine/--no-cosine", default=True, help="Embedding the copies takes most of the time.")
+def main(chosen_on: int, scored_on: int, cosine: bool) -> None:
     sample = real_data() / "coco-sample"
     files = [*list_images(sample / "train2014.zip"), *list_images(sample / "val2014.zip")]
     rows = np.concatenate([open_cache(sample / CACHES[role]).float() for role in ("train_x", "validation_x")])
     first, second = np.array_split(stream(0, "halves").permutation(len(files)), 2)
 
-    pairs = score_half([files[row] for row in first], rows[first], [*ALTERED] * chosen_on)
-    chosen = {name: choose(pairs.filter(detector=name), len(ALTERED) * chosen_on) for name in ("phash", "cosine")}
+    pairs = score_half([files[row] for row in first], rows[first], [*ALTERED] * chosen_on, cosine)
+    altered = len(ALTERED) * chosen_on
     least = {
         "bytes": 1.0,
         "pixels": 1.0,
-        "phash": int(chosen["phash"]) + 1.0,
+        "phash": int(choose(pairs.filter(detector="phash"), altered)) + 1.0,
         "aligned": ALIGNED,
-        "cosine": int(chosen["cosine"] * 1000 + 1) / 1000,
     }
+    if cosine:
+        least["cosine"] = int(choose(pairs.filter(detector="cosine"), altered) * 1000 + 1) / 1000
     print_table(["detector", "threshold", "recall of altered copies", "false matches"], ladder(pairs, chosen_on))
-    print(f"Chosen on {len(first):,} images: phash {PHASH_BITS - least['phash']:.0f}, cosine {least['cosine']}")
+    print(f"Chosen on {len(first):,} images: phash {PHASH_BITS - least['phash']:.0f}, cosine {least.get('cosine')}")
 
     kinds = [*ALTERED] * scored_on + [*UNALTERED] * FEW + [*MOVED] * (scored_on // 2)
-    pairs = score_half([files[row] for row in second], rows[second], kinds)
+    pairs = score_half([files[row] for row in second], rows[second], kinds, cosine)
     unplanted = (len(second) - 1) * (len(second) + 2 * len(kinds)) // 2
     print(f"Scored on {len(second):,} others, with {len(kinds)} copies and {unplanted:,} unplanted pairs\n")
     print_table(

@@ -42,6 +42,14 @@ def test_all_copies_are_found_where_they_outnumber_the_first_candidates():
     assert result.test_leaked.tolist() == [True, False]
 
 
+def test_simple_pictures_match_their_copies_and_not_each_other():
+    blobs = np.random.default_rng(0).integers(256, size=(400, 4, 4, 3), dtype=np.uint8)
+    pictures = [Image.fromarray(blob).resize((64, 48)) for blob in blobs]
+    copies = [picture.resize((100, 80)) for picture in pictures[:20]]
+    result = audit(pictures[:300], copies + pictures[300:])
+    assert result.matches.select("test_row", "train_row").rows() == [(row, row) for row in range(20)]
+
+
 def test_a_pair_is_named_for_the_strictest_detector(tmp_path):
     train = {"file.png": scene(0), "pixels.png": saved(scene(0).convert("RGBA")), "look.png": saved(scene(0), "JPEG")}
     result = audit(write_images(tmp_path / "train", train), write_images(tmp_path / "test", {"a.png": scene(0)}))

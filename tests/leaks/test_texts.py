@@ -19,6 +19,7 @@ def words(seed, count):
     [
         ("Where's my CARD?", "  wheres my card", "text"),
         ("caf\N{LATIN SMALL LETTER E WITH ACUTE} ok", "cafe\N{COMBINING ACUTE ACCENT}\N{ZERO WIDTH SPACE}\tOK", "text"),
+        ("Tom & Jerry's best", "<p>Tom &amp; Jerry&#39;s<br />\nbest</p>", "text"),
         ("我的卡在哪里。", "我的卡在哪里", "text"),
         ("Where is my card?", "Where is my crad?", "edited"),
         ("Where is my card?", "Whereis my card?", "edited"),

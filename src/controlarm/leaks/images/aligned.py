@@ -16,7 +16,7 @@ from controlarm.progress import progress
 
 CANDIDATES, WIDENING = 48, 8
 CROWDED = 0.25  # where this share of a view's candidates are copies, more copies may lie beyond them
-ROUGHLY_BELOW = 0.1  # by how much the rough agreement may fall short of the threshold
+ROUGHLY_BELOW = 0.05  # by how much the rough agreement may fall short of the threshold
 VIEWS_IN_BLOCK, PAIRS_IN_BLOCK, MOST_CANDIDATES = 128, 256, 1 << 18
 
 
@@ -40,11 +40,10 @@ def aligned_pairs(a: Grey, b: Grey, least: float) -> pl.DataFrame:
         ThreadPoolExecutor(os.cpu_count()) as pool,
         progress("aligning images", len(ours)) as advance,
     ):
-        results = pool.map(lambda rows: _copies(ours, rows, searched, least, CANDIDATES), blocks)
-        for rows, pairs in zip(blocks, results, strict=True):
+        for done, pairs in pool.map(lambda rows: (len(rows), _copies(ours, rows, searched, least, CANDIDATES)), blocks):
             found.append(pairs)
             refuse_too_many(sum(map(len, found)))
-            advance(len(rows))
+            advance(done)
     views = pl.concat(found)
     images = pairs_of(our_images[views["row"]], their_images[views["other_row"]], views["score"])
     return images.group_by("row", "other_row").agg(pl.col("score").max()).sort("row", "other_row")

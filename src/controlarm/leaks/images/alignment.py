@@ -15,6 +15,7 @@ from controlarm.leaks.images.views import SIDE, Floats, Grey, blur, filtered
 DAMPING = 0.1
 LEAST_DETAIL = 0.15  # grey levels; rounding alone leaves about half as much in a smooth wash
 LOCAL_WIDTH, FAINT = 2.5, 0.05
+LEAST_GRAIN = 0.35  # 99 in 100 photographs have more
 EDGE = 1.5  # pixels, within which the blur has run out of image
 LEAST_SHARED = 0.6  # of our compared pixels must lie in their view
 VIEWS_IN_BLOCK = 256
@@ -81,7 +82,9 @@ def agreement(ours: Grey, theirs: Grey, poses: Floats) -> Floats:
     their_detail = FINE.inner(FINE.band(laid_over.reshape(theirs.shape)))
     places = poses.reshape(-1, 2, 3) @ np.vstack([grid, np.ones_like(grid[0])])
     shared = np.asarray((np.abs(places) <= 1 - EDGE * 2 / SIDE).all(axis=1))
-    scores = np.vecdot(_evened(probes[:, -1], shared), _evened(their_detail, shared))
+    a, b = _evened(probes[:, -1], shared), _evened(their_detail, shared)
+    # Simple pictures agree by chance more easily, so what they differ in counts for more.
+    scores = 1 - (1 - np.vecdot(a, b)) * np.maximum(1, LEAST_GRAIN / ((_grain(a) + _grain(b)) / 2))
     return np.asarray(scores * (shared.mean(axis=1) >= LEAST_SHARED))
 
 
@@ -101,6 +104,14 @@ def _evened(rows: Floats, shared: NDArray[np.bool_]) -> Floats:
     side, (unit, _) = FINE.side - 2 * FINE.margin, _unit(rows * shared)
     local = filtered((unit * unit).reshape(-1, side, side), blur(LOCAL_WIDTH, side, side)).reshape(unit.shape)
     return _unit(unit * shared / np.sqrt(local + FAINT / side**2))[0]
+
+
+def _grain(rows: Floats) -> Floats:
+    """How quickly unit rows change in both directions, which grows with the number of independent patches in them."""
+    squares = rows.reshape(len(rows), FINE.side - 2 * FINE.margin, -1)
+    down, across = np.diff(squares, axis=1)[:, :, 1:], np.diff(squares, axis=2)[:, 1:]
+    dd, aa, da = ((one * other).sum(axis=(1, 2)) for one, other in ((down, down), (across, across), (down, across)))
+    return np.asarray(np.sqrt(np.maximum(dd * aa - da * da, 1e-6)))
 
 
 def _probes(level: Level, views: Grey) -> Floats:

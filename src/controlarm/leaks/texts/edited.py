@@ -28,13 +28,17 @@ Sizes = NDArray[np.int32]
 
 @dataclass(frozen=True)
 class Signed:
-    """Texts by length, with their `rows` among those given, their `bits` [WORDS, n] and how many are set."""
+    """Texts by length, with their `rows` among those given, their `bits` [WORDS, n] and how many are set.
+
+    `numbers` is a hash of the numbers in each.
+    """
 
     texts: pl.Series
     rows: Indices
     lengths: Sizes
     bits: Bits
     set_bits: Sizes
+    numbers: Bits
 
 
 def sign(texts: pl.Series, slack: int = 0) -> Signed:
@@ -43,7 +47,8 @@ def sign(texts: pl.Series, slack: int = 0) -> Signed:
     rows = rows[np.argsort(lengths[rows], kind="stable")]
     chosen, bits = texts.gather(rows), np.zeros((WORDS, len(rows)), np.uint64)
     _set_bits(np.frombuffer(chosen.str.join("").item().encode("utf-32-le"), np.uint32), lengths[rows], bits)
-    return Signed(chosen, rows, lengths[rows], bits, np.bitwise_count(bits).sum(axis=0, dtype=np.int32))
+    numbers = chosen.str.extract_all(r"(?-u:\b[0-9]+\b)").list.join(" ").hash().to_numpy()
+    return Signed(chosen, rows, lengths[rows], bits, np.bitwise_count(bits).sum(axis=0, dtype=np.int32), numbers)
 
 
 def allowed_edits(ours: Signed, own_share: pl.Series) -> Sizes:
@@ -71,8 +76,9 @@ def _possible(ours: Signed, allowed: Sizes, theirs: Signed) -> Iterator[Indices]
             possible = space[: len(some) * len(lengths)].reshape(len(some), len(lengths))
             _mark(some, ours.bits, ours.set_bits, allowed, bits, theirs.set_bits[tile], possible)
             i, j = np.divmod(np.flatnonzero(possible), len(lengths))
-            waiting.append(np.stack([some[i], start + j]))
-            if (count := count + len(i)) >= PAIRS_IN_PART:
+            same_numbers = ours.numbers[some[i]] == theirs.numbers[start + j]
+            waiting.append(np.stack([some[i], start + j])[:, same_numbers])
+            if (count := count + waiting[-1].shape[1]) >= PAIRS_IN_PART:
                 yield np.hstack(waiting)
                 waiting, count = [], 0
     if count:
@@ -83,9 +89,6 @@ def _verified(ours: Signed, allowed: Sizes, theirs: Signed, i: Indices, j: Indic
     a, b = ours.texts.gather(i), theirs.texts.gather(j)
     edits = cpdist(a.to_list(), b.to_list(), scorer=OSA.distance, score_cutoff=MOST_EDITS)
     close = np.flatnonzero(edits <= allowed[i])
-    if len(close):
-        our_numbers, their_numbers = (texts.gather(close).str.extract_all(r"\b\d+\b") for texts in (a, b))
-        close = close[(our_numbers == their_numbers).to_numpy()]
     i, j = i[close], j[close]
     return pairs_of(ours.rows[i], theirs.rows[j], (1 - edits[close] / ours.lengths[i]).round(3))
 
