@@ -5,15 +5,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from PIL import Image, ImageOps
 
 from controlarm.errors import UserError
 from controlarm.leaks.decisions import add_decisions, pinned_verdicts, read_decisions
 from controlarm.leaks.detectors import NearDuplicates
 from controlarm.leaks.precision import found_table, precision_table
 from controlarm.leaks.review import draw_sample
-from controlarm.leaks.search import find_matches, scored_pairs
+from controlarm.leaks.search import IMAGES_OF_SPLIT, find_matches, scored_pairs
 from controlarm.masks.derive import Population
-from controlarm.masks.near import near_masks
+from controlarm.masks.detected import read_detected, with_detected, write_detected
+from controlarm.masks.near import detected_in, near_masks
 from controlarm.masks.select import Caps, select
 from controlarm.sources.add import add_source
 from controlarm.sources.metadata import gather_metadata, identity_of
@@ -142,3 +144,33 @@ def test_later_decisions_win_and_a_missing_or_wrong_file_is_explained(root):
     path.write_text(path.read_text().replace("unsure", "maybe"))
     with pytest.raises(UserError, match=r"decisions\.b"):
         read_decisions(path)
+
+
+def test_training_images_that_copy_validation_images_leave_no_arm_green(root):
+    folder = write_planted(root.parent / "data")
+    shutil.copy(folder / "images/v5.png", folder / "images/x10.png")
+    with Image.open(folder / "images/v6.png") as original:
+        ImageOps.mirror(original).save(folder / "images/x11.png")
+    for name in "x12", "v7", "y20":
+        Image.new("RGB", (64, 48), "white").save(folder / f"images/{name}.png")
+    population, matches = searched(add_source(root, "mine", folder, False), bytes=True, phash=6, aligned=0.94)
+    copies = matches.with_validation().filter(split="train_x").select("detector", "row", "other_row").rows()
+    assert copies == [("bytes", 10, 5), ("phash", 10, 5), ("aligned", 10, 5), ("aligned", 11, 6)]
+
+    masks = [population.derive("fully_dedup"), *near_masks(population, matches, [])]
+    assert set(range(TEXTS)) - set(masks[-1].train_y_indices) == set(range(8))
+    selection = select(population.identity, masks, Caps(train=None, queries=None, subset_seed=0))
+    write_detected(detected_in(matches, masks, selection), root)
+    detected = read_detected(root)
+    assert (detected.validation, detected.featureless) == ([0, 1, 2, 3, 5, 6], dict.fromkeys(IMAGES_OF_SPLIT, 1))
+    assert detected.kept[masks[0].name]["population"] == {"holdout": 5, "disjoint": 3}
+    checks = {mask.arm.name: mask.audits["selected"]["checks"] for mask in with_detected(selection, detected).masks}
+    assert {of_arm["holdout"]["result"] for of_arm in checks.values()} == {"detector match"}
+    assert [name for name in checks if checks[name]["disjoint"]["result"] == "no known overlap"] == [
+        "D-phash",
+        "D-aligned",
+    ]
+
+
+def test_settings_without_the_aligned_detector_are_stored_as_before_it():
+    assert list(NearDuplicates(phash=6).model_dump()) == ["bytes", "pixels", "phash", "cosine", "reviewed_per_band"]

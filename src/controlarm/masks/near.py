@@ -3,13 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from controlarm.leaks.detectors import MEANINGS, VERSION
 from controlarm.leaks.matches import Matches
-from controlarm.masks.arms import ARMS, Arm
+from controlarm.leaks.precision import found_table
+from controlarm.masks.arms import ARMS, DISJOINT, HOLDOUT, Arm
 from controlarm.masks.derive import Population
+from controlarm.masks.detected import Detected
 from controlarm.masks.mask import Mask
+from controlarm.masks.selection import Selection
 
 # The identity arm's control, the images that a text's image must not match, and their name in words.
 EXTENDED = (
@@ -30,6 +35,32 @@ def near_masks(population: Population, matches: Matches, selection_seeds: Sequen
             kept = population.rows[str(targeted.parent)].filter(~pl.col("source").is_in(sources))["row"].to_list()
             yield Mask(targeted, None, population.sha256, kept, method)
             yield from (population.control(control, kept, seed) for seed in selection_seeds)
+
+
+def detected_in(matches: Matches, masks: Sequence[Mask], selection: Selection) -> Detected | None:
+    """None if every detector is off."""
+    if not matches.settings.detectors():
+        return None
+    leaked, shared = matches.with_validation(), matches.pairs.filter("matched", split="train_y", other_split="train_x")
+    x_leaked, y_leaked = (leaked.filter(split=split)["row"].unique().to_numpy() for split in ("train_x", "train_y"))
+
+    def kept(y_rows: ArrayLike, x_rows: ArrayLike | None = None) -> dict[str, int]:
+        x = x_leaked if x_rows is None else np.intersect1d(x_leaked, x_rows)
+        pairs = shared if x_rows is None else shared.filter(np.isin(shared["other_row"], x_rows))
+        return {
+            HOLDOUT: len(x) + len(np.intersect1d(y_leaked, y_rows)),
+            DISJOINT: len(np.intersect1d(pairs["row"], y_rows)),
+        }
+
+    counts = {
+        mask.name: {
+            "population": kept(mask.train_y_indices),
+            "selected": kept(selection.rows[mask.name], selection.rows["train_x"]),
+        }
+        for mask in masks
+    }
+    validation = leaked["other_row"].unique().sort().to_list()
+    return Detected(found_table(matches).to_dicts(), matches.featureless, validation, counts)
 
 
 def _arms(identity_control: Arm, detector: str, others: str) -> tuple[Arm, Arm]:

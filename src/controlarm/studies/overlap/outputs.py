@@ -6,7 +6,7 @@ import polars as pl
 
 from controlarm.masks.arms import ExploratoryArm
 from controlarm.registry.results import labelled, table_files
-from controlarm.studies.overlap import tables
+from controlarm.studies.overlap import detected, tables
 from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.contrasts import Contrast
 from controlarm.tables.write import csv_bytes, latex_bytes
@@ -20,6 +20,7 @@ TABLES = {
     "uncertainty": tables.uncertainty_rows,
     "seed_effects": tables.seed_rows,
     "methods": tables.method_rows,
+    "unmatched_queries": detected.unmatched_rows,
 }
 # The tables that fit on a page are also written as LaTeX.
 CAPTIONS = {
@@ -56,6 +57,7 @@ def summary(analysis: Analysis) -> dict[str, Any]:
         "at_chance": analysis.at_chance,
         "bad_fits": {name: {"rate": found.rate, "high": found.high} for name, found in analysis.bad_fits.items()},
         "diagnostic_only": analysis.diagnostic_only,
+        **({"validation_images_matched": len(found.validation)} if (found := analysis.results.detected) else {}),
         **{contrast.name: _effect_summary(contrast) for contrast in analysis.primary},
     }
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from controlarm.report.page import render_page
 from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
-from controlarm.studies.overlap import arm_figures, contrast_figures, wording
+from controlarm.studies.overlap import arm_figures, contrast_figures, detected, wording
 from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.answer import answer_of, overlap_of
 
@@ -31,6 +31,7 @@ def overlap_report(analysis: Analysis, seconds: Seconds) -> str:
         arm_figures=arm_figures,
         contrast_figures=contrast_figures,
         words=wording,
+        detected=detected,
         timings=list(_timings(analysis, seconds)),
         confidences=list(_confidences(analysis)),
         doubtful_below=DOUBTFUL_BELOW,

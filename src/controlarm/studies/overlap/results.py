@@ -14,6 +14,7 @@ from controlarm.errors import UserError
 from controlarm.fits.choice import PAPER
 from controlarm.fits.stored import StoredFit, read_index
 from controlarm.masks.arms import ARMS, Arm, ExploratoryArm
+from controlarm.masks.detected import Detected, read_detected, with_detected
 from controlarm.masks.selection import Selection, read_selection
 from controlarm.provenance.formats import read_json, read_record
 from controlarm.provenance.hashes import sha256_file
@@ -68,6 +69,7 @@ class Results:
     method: str = PAPER
     primary: bool = True
     others: list["Results"] = field(default_factory=list)
+    detected: Detected | None = None
 
     @property
     def grid(self) -> dict[int, list[int]]:
@@ -92,12 +94,13 @@ def load_results(data: Path) -> Results:
             raise UserError("the fits have changed since the stage plan held them against the plan; run `dvc repro`")
         require_current(data.parent, plan["registration"])
     selection = label_arms(read_selection(data / "selection"), plan["exploratory_contrasts"])
+    selection = with_detected(selection, detected := read_detected(data / "selection"))
 
     def of(method: str, **more: Any) -> Results:
         fits = [_loaded(fit) for fit in index.fits.values() if fit.method == method]
         labels = {"standing": "exploratory"} if method in plan["exploratory_methods"] else {}
         labels |= {"evidence": "exploratory"} if labels and not plan["synthetic"] else {}
-        return Results(plan | labels, selection, fits, index.checks, method, **more)
+        return Results(plan | labels, selection, fits, index.checks, method, detected=detected, **more)
 
     primary, *others = plan["methods"]
     return of(primary, others=[of(method, primary=False) for method in others])
