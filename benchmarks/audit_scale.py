@@ -60,9 +60,11 @@ def audited(train: Path, test: Path) -> float:
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option("--only-write", is_flag=True, help="Make the inputs in FOLDER, where a later run finds them.")
-def main(folder: Path, only_write: bool) -> None:
+@click.option("--kind", "kinds", type=click.Choice([*SIZES]), multiple=True, default=[*SIZES])
+def main(folder: Path, only_write: bool, kinds: tuple[str, ...]) -> None:
     def rows() -> Iterator[list[object]]:
-        for kind, write, suffix in ("texts", write_texts, ".parquet"), ("images", write_tiles, ".zip"):
+        for kind in kinds:
+            write, suffix = (write_texts, ".parquet") if kind == "texts" else (write_tiles, ".zip")
             (folder / kind).mkdir(parents=True, exist_ok=True)
             test = folder / kind / f"test{suffix}"
             trains = {test.with_stem(str(count)): count for count in SIZES[kind]}
