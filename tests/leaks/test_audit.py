@@ -133,6 +133,25 @@ def test_embeddings_match_by_cosine_in_memory_and_in_files(tmp_path):
         audit(rows[:30] + 50, rows[30:] + 50)
 
 
+def test_shards_are_one_set_and_boxes_beside_texts_are_no_embeddings(tmp_path):
+    (tmp_path / "train").mkdir()
+    for name, texts in {"train/part-0": ["a", "b"], "train/part-1": ["c", "d"], "test": ["d", "e"]}.items():
+        pl.DataFrame({"text": texts, "box": [[1.0, 1.0, 9.0, 9.0]] * 2}).write_parquet(tmp_path / f"{name}.parquet")
+    for train in tmp_path / "train", tmp_path / "train/part-*.parquet":
+        assert pairs_in(audit(train, tmp_path / "test.parquet")) == {("0", "3", "text")}
+
+
+def test_webdataset_samples_bring_their_groups(tmp_path):
+    for name, samples in {"train": [(0, "p"), (1, "q")], "test": [(0, "r"), (2, "q"), (3, "s")]}.items():
+        with tarfile.open(tmp_path / f"{name}.tar", "w") as tar:
+            for row, (seed, who) in enumerate(samples):
+                files = {f"{row}.json": json.dumps({"who": who}).encode(), f"{row}.png": scene(seed)}
+                for file in files:
+                    tar.add(write_images(tmp_path / name, files) / file, file)
+    found = pairs_in(audit(tmp_path / "train.tar", tmp_path / "test.tar", group="who"))
+    assert found == {("0.png", "0.png", "bytes"), ("1.png", "1.png", "group")}
+
+
 def test_an_encoder_adds_what_the_other_detectors_miss():
     def by_letters(texts):
         return np.array([[text.count(letter) for letter in "abcdefghijklmnopqrstuvwxyz"] for text in texts])

@@ -17,6 +17,7 @@ from controlarm.tables.header import column_key, shown
 from controlarm.tables.read import read_table, table_columns
 from controlarm.tables.shards import is_hidden, is_pattern, shards_of
 from controlarm.tables.tar import is_tar
+from controlarm.tables.typed import scan_parquet
 
 # Labels and the like, which often lie among images.
 NO_IMAGES = ("", ".csv", ".db", ".ini", ".json", ".jsonl", ".md", ".parquet", ".tar", ".tsv", ".txt", ".xml", ".yaml")
@@ -83,15 +84,16 @@ def _pixels(path: Path) -> Any:
 def _embeddings(path: Path, columns: Columns) -> Any:
     from controlarm.embeddings.caches import open_cache
 
-    return unit_rows(open_cache(path, columns.embedding), str(path))
+    try:
+        return unit_rows(open_cache(path, columns.embedding), str(path))
+    except UserError as error:  # the reader names the option of `source add`
+        raise UserError(re.sub("--column( embedding=)?", "--embedding ", str(error)).strip()) from error
 
 
 def _table(path: Path, first: Path, columns: Columns) -> Items:
     is_parquet, parts = first.suffix.lower() == ".parquet", dict[str, Any]()
     if (is_tar(first) or (is_parquet and image_columns(first))) and (images := list_images(path, columns.image)):
         parts["images"] = images
-    if is_parquet and (columns.embedding or has_vectors(first)):
-        parts["embeddings"] = _embeddings(path, columns)
     header = table_columns(path, [*columns.required(), *columns.optional()])
     usual = [name for name in columns.optional() if name in map(column_key, header)]
     if is_tar(first) and "images" in parts:  # its samples need not each have one image and one record
@@ -102,6 +104,8 @@ def _table(path: Path, first: Path, columns: Columns) -> Items:
         parts |= table_parts(table, columns)
         if columns.image and "images" not in parts:
             parts["images"] = _named_images(table[columns.image], first.parent, path)
+    if is_parquet and (columns.embedding or _holds_embeddings(first, alone=not parts.keys() & {"texts", "images"})):
+        parts["embeddings"] = _embeddings(path, columns)
     if not parts:
         raise UserError(
             f"{path} has no column named text or id (it has {shown(header, 8) or 'nothing'}); "
@@ -113,6 +117,16 @@ def _table(path: Path, first: Path, columns: Columns) -> Items:
         if passed := [name for name in passed if column_key(name) not in map(column_key, [*required, *usual])]:
             notes.append(f"{path}: {shown(passed)} was not compared. To compare it, name it with --text or --image.")
     return Items(str(path), path, **parts, notes=tuple(notes))
+
+
+def _holds_embeddings(path: Path, alone: bool) -> bool:
+    """Beside texts or images, numbers may be boxes or scores, so only a column that is named as embeddings counts."""
+    if alone:
+        return has_vectors(path)
+    schema = scan_parquet(path)[1]
+    return has_vectors(path) and any(
+        dtype.is_nested() and re.search("(?i)emb|vec", name) for name, dtype in schema.items()
+    )
 
 
 def _named_images(names: pl.Series, folder: Path, table: Path) -> list[ImageFile]:
