@@ -4,10 +4,15 @@ export PATH := $(VENV)/bin:$(PATH)
 # Tests run side by side, so each takes one thread.
 PYTEST := OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto
 
-.PHONY: run test test-slow lint
+.PHONY: run planted-leak test test-slow lint
 
 run: .venv/.base  ## Run the study that params.yaml describes.
 	.venv/bin/dvc repro
+	@echo "The report of this run is plots/report.html"
+	@echo "To see what a finished study says, open plots/planted-leak.html: synthetic data with a planted leak"
+
+planted-leak: .venv/.base  ## Make plots/planted-leak.html again, in a temporary study.
+	.venv/bin/python -m benchmarks.planted_leak
 
 test: .venv/.dev  ## The quick tests.
 	$(PYTEST) -m "not slow"

@@ -19,7 +19,7 @@ from controlarm.report.forest import ForestRow, draw_forest
 from controlarm.report.page import render_page
 from tests.report.browser import assert_fits_screens_and_paper, chromium
 
-AWKWARD = '<b>$5 & $\\frac</b> "猫" {{ 1 }}'
+AWKWARD = '<b id="a_1" 0.12345>$5 & $\\frac</b> "猫" {{ 1 }}'
 WIDE = """{% block lead %}{% call ui.answer() %}It held.{% endcall %}
     {{ ui.figure(wide, "A caption.", "The effect", narrow) }}{% endblock %}
     {% block content %}{% call ui.details("Folded") %}
@@ -89,7 +89,7 @@ def test_every_macro_escapes_and_the_contents_list_the_sections(render):
         {% endcall %}{% endblock %}"""
     page = render(blocks, text=AWKWARD, drawing=drawing("a"))
     assert page.startswith("<!doctype html>")
-    assert "<b>" not in page
+    assert "<b " not in page
     assert AWKWARD in html.unescape(page)
     assert '<a href="#rows-&amp;-audits">Rows &amp; audits</a>' in page
     assert '<th scope="col" class="number">n</th>' in page
@@ -158,6 +158,7 @@ def test_in_a_browser_each_link_saves_its_file_a_phone_gets_the_narrow_figure_an
         (numbers.signed(-1e-9), "+0.0000"),
         (numbers.interval((-math.inf, 0.02)), "\N{MINUS SIGN}\N{INFINITY} to +0.0200"),
         (numbers.signed(3.2e-5), "+0.000032"),
+        (numbers.interval((0.0, 8e-6)), "+0.000000 to +0.000008"),
         (numbers.percent(1e-5), "< 0.1%"),
         (numbers.p_value(1e-6), "< 0.0001"),
         (numbers.percent(0.5093), "50.9%"),

@@ -22,7 +22,9 @@ WIDTH_INCHES, NARROW_INCHES = 9.6, 4.2
 LINE_INCHES = 0.19
 CHARACTERS_AN_INCH = 12
 MISSING_GLYPH = "Glyph .* missing from font"
-INDENTATION = re.compile(rb"(?<=>)\n *(?=<)")
+TAG = re.compile(rb"(<[^>]*>)(?:\n *(?=<))?")  # with the indentation after it; in a label, < and > are escaped
+# Decimals past the second, the names of groups, and turns by no angle only make a page larger.
+NEEDLESS_IN_TAG = re.compile(rb'(?<=\.\d\d)\d+|(?<=<g) id="\w+_\d+"| transform="rotate\(-0 [^"]*"')
 NOT_IN_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 STYLE: dict[str, Any] = {
@@ -119,7 +121,7 @@ def svg_bytes(figure: Figure, title: str = "", evidence: str = "") -> bytes:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", MISSING_GLYPH)
         svg = _saved(figure, title, evidence, format="svg", metadata={"Date": None, "Creator": None})
-    return NOT_IN_XML.sub(b" ", INDENTATION.sub(b"", svg))
+    return NOT_IN_XML.sub(b" ", TAG.sub(lambda tag: NEEDLESS_IN_TAG.sub(b"", tag[1]), svg))
 
 
 def pdf_bytes(figure: Figure, title: str = "", evidence: str = "") -> bytes | None:

@@ -25,7 +25,7 @@ def number(value: float | None, digits: int | None = None, sign: str = "") -> Nu
     if value is None or math.isnan(value):
         return ABSENT
     if digits is None:
-        digits = 6 if 5e-7 < abs(value) < 5e-4 else 4
+        digits = _decimals([value])
     text = f"{value:{sign},}" if isinstance(value, Integral) else f"{value:{sign}z,.{digits}f}"
     return Numeral(text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}"), value)
 
@@ -37,6 +37,7 @@ def signed(value: float | None, digits: int | None = None) -> Numeral:
 def interval(bounds: tuple[float | None, float | None] | None, digits: int | None = None) -> Numeral:
     if bounds is None or None in bounds:
         return ABSENT
+    digits = _decimals(bounds) if digits is None else digits
     return Numeral(f"{signed(bounds[0], digits)} to {signed(bounds[1], digits)}", *bounds)
 
 
@@ -44,6 +45,7 @@ def span(bounds: tuple[float | None, float | None], digits: int | None = None) -
     """From the least to the most of something that has no sign."""
     if None in bounds:
         return ABSENT
+    digits = _decimals(bounds) if digits is None else digits
     return Numeral(f"{number(bounds[0], digits)} to {number(bounds[1], digits)}", *bounds)
 
 
@@ -77,6 +79,10 @@ def cell(value: Any) -> Any:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return number(value) if value is None or isinstance(value, Real) else value  # type: ignore[arg-type]
+
+
+def _decimals(values: Iterable[float | None]) -> int:
+    return 6 if any(value and 5e-7 < abs(value) < 5e-4 for value in values) else 4
 
 
 FILTERS = cell, counted, interval, listed, number, p_value, percent, seed, signed, span
