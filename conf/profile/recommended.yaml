@@ -1,4 +1,4 @@
-# A design that can decide: a steady aligner and ten masks, in 160 fits. They start only after `controlarm lock`.
+# A design that can decide: a steady aligner and eight masks, in 122 fits. They start only after `controlarm lock`.
 purpose: confirmatory
 methods: [multistart, paper]
 aligner:  # the paper's, as in the protocol
@@ -12,8 +12,8 @@ caps:
   queries: null
   subset_seed: 20261010
 fit_seeds: [100, 101, 102, 103, 104]
-selection_seeds: [1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007, 1008, 1009]
-secondary: {seeds: 5, masks: 3}  # the paper's aligner takes the first of each
+selection_seeds: [1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007]
+secondary: {seeds: 3, masks: 3}  # the paper's aligner takes the first of each
 margin: 0.02
 sensitivity: []  # any of class_matched, length_matched
 near_duplicates: {bytes: false, pixels: false, phash: null, cosine: null}  # see docs/near-duplicates.md

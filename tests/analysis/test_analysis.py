@@ -80,18 +80,18 @@ def test_a_mask_like_the_random_ones_is_no_finding_but_an_old_lock_keeps_its_ver
     def higher(arm, seed, mask):
         return 10 + seed % 3 + {"D": 2, "Rp": (mask or 0) % 5 - 2}.get(arm, 0)
 
-    runs = (finished_run(higher, masks=10, registration={"test": test}) for test in (TEST, {"procedure": "the first"}))
+    runs = [finished_run(higher, masks=10, registration={"test": test}) for test in (TEST, {"procedure": "the first"})]
     new, old = (summary_of(run) for run in runs)
     assert [run["delta_pairing"]["direction"] for run in (new, old)] == ["not detected", "worse"]
     assert [run["delta_validation"]["margin"] for run in (new, old)] == ["ruled out for typical fits", "excluded"]
     assert all(new["delta_pairing"][key] == old["delta_pairing"][key] for key in ("estimate", "low", "high", "p_holm"))
-    assert "which was not registered" in old["delta_pairing"]["sentence"]
+    assert "which was not registered" in contrasts_of(runs[1])["delta_pairing", "clean"].sentence
 
 
 def test_controls_at_chance_mean_that_the_method_did_not_work_in_every_file():
     results = finished_run(lambda *fit: 48, seeds=3)
     found = summary_of(results)
-    assert (found["at_chance"], found["bad_fits"]["Rp"]["rate"]) == (True, 1)
+    assert (found["at_chance"], analyse(results).bad_fits["Rp"].rate) == (True, 1)
     assert found["delta_pairing"]["direction"] == found["delta_pairing"]["margin"] == "method did not work"
     rows = csv.DictReader(analysis_files(analyse(results))["metrics/tables/contrasts.csv"].decode().splitlines())
     assert {row["direction"] for row in rows} == {"method did not work"}

@@ -55,7 +55,6 @@ def summary(analysis: Analysis) -> dict[str, Any]:
         "fits_failed": len(analysis.failed),
         "foscttm": {name: of_arm.mean("clean") for name, of_arm in analysis.scores.items()},
         "at_chance": analysis.at_chance,
-        "bad_fits": {name: {"rate": found.rate, "high": found.high} for name, found in analysis.bad_fits.items()},
         "diagnostic_only": analysis.diagnostic_only,
         **({"validation_images_matched": len(found.validation)} if (found := analysis.results.detected) else {}),
         **{contrast.name: _effect_summary(contrast) for contrast in analysis.primary},
@@ -67,8 +66,7 @@ def _effect_summary(contrast: Contrast) -> dict[str, Any]:
     if not (effect := contrast.effect):
         return verdicts | {"reason": contrast.reason}
     numbers = {"estimate": effect.estimate, "low": effect.low, "high": effect.high}
-    p_values = {name: getattr(contrast, name) for name in tables.P_VALUES}
-    return numbers | p_values | verdicts | {"sentence": contrast.sentence}
+    return numbers | {"p_holm": contrast.p_holm, "p_placebo": contrast.p_placebo} | verdicts
 
 
 def _frame(rows: tables.Records, analysis: Analysis) -> pl.DataFrame:
