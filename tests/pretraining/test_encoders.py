@@ -11,15 +11,15 @@ from controlarm.errors import UserError
 from controlarm.jobs.job import Context
 from controlarm.settings import parse_settings
 from controlarm.studies.pretraining.competence import FOLDS, RIDGE, competence, probe_accuracy
-from controlarm.studies.pretraining.design import Profile, load_profile, members
+from controlarm.studies.pretraining.design import Profile, Tokens, load_profile, members
 from controlarm.studies.pretraining.inputs import sibling_pairs
 from controlarm.studies.pretraining.model import TextEncoder, embed_items, examples_of
 from controlarm.studies.pretraining.orders import Specification, Training
-from controlarm.studies.pretraining.tokens import sentences_of, token_table
+from controlarm.studies.pretraining.tokens import sentences_of, token_table, write_tokens
 from controlarm.studies.pretraining.train_job import train_encoder
 from controlarm.training.recipe import Recipe
 from controlarm.training.shape import Shape
-from controlarm.training.tokeniser import END, MASK, PAD, START, fit_tokeniser
+from controlarm.training.tokeniser import END, MASK, PAD, START, Tokeniser, fit_tokeniser
 from tests.study import REPOSITORY
 
 STUDY = REPOSITORY / "studies/pretraining"
@@ -29,7 +29,19 @@ TEXTS = [
     " ".join(words) for words in np.random.default_rng(0).choice(["a", "cat", "dog", "on", "red", "mat"], (400, 6))
 ]
 TOKENISER = fit_tokeniser(TEXTS, 280)
-TABLE = token_table(TOKENISER, [[text] for text in TEXTS], 32)
+TABLE = token_table(TOKENISER, pl.Series(TEXTS), 32)
+
+
+def lines(items):
+    return pl.Series(["\n".join(item) for item in items])
+
+
+def test_tokens_written_in_parts_equal_those_of_one_table(tmp_path, monkeypatch):
+    monkeypatch.setattr("controlarm.studies.pretraining.tokens.BYTES_AT_ONCE", 50)
+    texts = pl.Series([*TEXTS[:20], "A long text. " * 3 + "of very many odd words " * 9, "!"])
+    write_tokens({"training": texts}, Tokens(vocabulary=300, longest=32), tmp_path)
+    whole = token_table(Tokeniser((tmp_path / "tokeniser.json").read_text()), texts, 32)
+    np.testing.assert_array_equal(np.load(tmp_path / "training.npy"), whole)
 
 
 def test_every_profile_has_twelve_encoders():
@@ -50,8 +62,8 @@ def test_profiles_that_break_the_design_are_refused(key, value, message):
 def test_texts_become_sentences_and_no_item_or_token_is_lost():
     items = [["A cat.  It weighs 3.5 kg!", "a  Dog"], ["...", "!"], ["red " * 9]]
     expected = [(0, " a cat"), (0, " it weighs 3.5 kg"), (0, " a dog"), (1, " "), (2, " red" * 9)]
-    assert sentences_of(items).rows() == expected
-    table = token_table(TOKENISER, items, longest=6)
+    assert sentences_of(lines(items)).rows() == expected
+    table = token_table(TOKENISER, lines(items), longest=6)
     assert table.shape[1] == 1 + 6 and (table[:, 1] == START).all() and ((table == END)[:, 1:].sum(axis=1) == 1).all()
     found = TOKENISER.decode([table[table[:, 0] == item, 1:].ravel().tolist() for item in range(3)])
     assert found == [" a cat it weighs 3.5 kg a dog", " ", " red" * 9]
@@ -79,9 +91,11 @@ def test_the_causal_encoder_is_asked_for_the_next_token_and_cannot_see_it():
 def test_an_embedding_is_the_mean_of_its_sentences_whatever_else_is_in_the_batch(specification):
     model = TextEncoder(specification)
     items = [["a cat", "a red dog on a mat"], ["a cat"], ["a red dog on a mat"]]
-    both, cat, dog = embed_items(model, token_table(TOKENISER, items, 32), "cpu")
+    both, cat, dog = embed_items(model, token_table(TOKENISER, lines(items), 32), "cpu")
     np.testing.assert_allclose(both, (cat + dog) / np.linalg.norm(cat + dog), atol=1e-6)
-    np.testing.assert_allclose(embed_items(model, token_table(TOKENISER, items[1:2], 32), "cpu")[0], cat, atol=1e-6)
+    np.testing.assert_allclose(
+        embed_items(model, token_table(TOKENISER, lines(items[1:2]), 32), "cpu")[0], cat, atol=1e-6
+    )
 
 
 def test_both_objectives_pass_the_gate_learn_and_see_the_same_tokens():

@@ -291,6 +291,7 @@ def test_a_source_without_options_is_pinned_under_the_keys_of_the_first_format(f
         (";", "1.25 1.200", [1.25, 1.2]),
         ("\t", "1,200 800", [1200, 800]),
         (",", "1.200 3.456", [1.2, 3.456]),
+        (",", "n/a 7", [None, 7]),
         (";", "1.234 800", None),
     ],
 )

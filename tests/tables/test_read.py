@@ -44,12 +44,35 @@ def separated_by(separator):
         CLEAN.replace("NULL", "\n,\n  \nNULL") + "\n\n",
         CLEAN.replace(f"{LONG},", LONG).replace("café", "café,,"),
         '"My" table, 2026\n\n' + CLEAN,
+        f"```csv\n{CLEAN}```\n",
+        CLEAN + "Total,\n",
         "sep=;\n" + separated_by(";"),
         *map(separated_by, ["\t", "|", ", "]),
     ],
 )
 def test_csv_as_people_save_it(tmp_path, content):
     assert rows_of(tmp_path / "t.CSV", content) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("t.csv", 'item_id,text\n1,a 5" nail\n2,a 6" nail\n', ['a 5" nail', 'a 6" nail']),
+        ("t.tsv", 'item_id\ttext\n1\t"Stop\n2\tgo"\n', ['"Stop', 'go"']),
+        ("t.tsv", 'item_id\ttext\n1\t"Stop", he said\n2\tgo\n', ['"Stop", he said', "go"]),
+    ],
+)
+def test_quotation_marks_in_cells_that_are_not_quoted(tmp_path, name, content, texts):
+    assert [text for _, text in rows_of(tmp_path / name, content)] == texts
+
+
+def test_a_folder_of_shards_must_be_one_whole_series(tmp_path):
+    for name in ("train-1-of-2", "train-0-of-2", "test-0-of-2"):
+        pl.DataFrame({"id": [name]}).write_parquet(tmp_path / f"{name}.parquet")
+    assert rows_of(tmp_path / "train-*", None, ["id"]) == [("train-0-of-2",), ("train-1-of-2",)]
+    for path, message in (tmp_path, "holds both"), (tmp_path / "test-*", "has 1 of its 2 shards"):
+        with pytest.raises(UserError, match=message):
+            rows_of(path, None, ["id"])
 
 
 def test_every_format_gives_the_same(tmp_path):

@@ -5,10 +5,13 @@ import polars as pl
 from controlarm.errors import UserError
 from controlarm.tables.header import shown
 
+MISSING = "(?i)^(nan?|#?n/a|<na>|null|none)$"
+
 
 def parse_numbers(texts: pl.Series, name: str, semicolons: bool = False) -> pl.Series:
     """Floats, read by one convention for the whole column. Files with `semicolons` may follow either."""
-    texts = texts.str.replace_all(r"[\s']", "")
+    texts = texts.str.normalize("NFKC").str.replace_all(r"[\s']", "")
+    texts = texts.set(texts.str.contains(MISSING).fill_null(False), None)
     point, comma = _under(texts, ".", ","), _under(texts, ",", ".")
     fits = [numbers for numbers in (point, comma) if numbers.null_count() == texts.null_count()]
     if not fits:

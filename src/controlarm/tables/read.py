@@ -1,5 +1,6 @@
 """Users' tables, as people really save them, read as text."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -51,7 +52,8 @@ def read_table(
     column, and `#2` the second column of a text file that has no header. A column of images gives their names.
     Columns of plain values whose `column_key` matches the pattern `further` come too, under their own names.
     A column of `lists` may hold several texts a row: joined by "; " or, with `keep_lists`, always as a list.
-    Empty rows are dropped. Cells lose their outer spaces, line ends inside them become "\\n", and empty ones are null.
+    Empty rows and a last row of sums are dropped. Cells lose their outer spaces, line ends inside them become "\\n",
+    and empty ones are null.
     A column named `id` or `..._id` is refused where a spreadsheet has rounded its numbers.
     """
     wanted, frames = Wanted(path, required, optional, further, lists), []
@@ -59,6 +61,7 @@ def read_table(
         with _reader_of(file) as reader:
             frame = reader.rows(replace(wanted, path=file))
         frames.append(pl.DataFrame(_tidied(column, reader, column.name in lists, keep_lists) for column in frame))
+        frames[-1] = _without_footer(frames[-1]) if reader.from_spreadsheets else frames[-1]
         wanted.check_rows(sum(map(len, frames)))
     table = pl.concat(frames, how="diagonal")
     for column in table:
@@ -93,6 +96,14 @@ def _reader_of(path: Path) -> Iterator[Reader]:
         yield reader
     except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel: CSV UTF-8, or xlsx)") from error
+
+
+def _without_footer(table: pl.DataFrame) -> pl.DataFrame:
+    """A last row may be a sheet's sums, with their label and gaps, or the end of a pasted block."""
+    last = [cell[0] if isinstance(cell, list) and cell else cell or "" for row in table[-1:].rows() for cell in row]
+    words = " ".join(cell for cell in last if not re.fullmatch("[-0-9.,]*", cell))
+    is_sum = "" in last and re.fullmatch("(?i)(grand )?(total|sum):?", words)
+    return table[:-1] if is_sum or words == "```" else table
 
 
 def _tidied(column: pl.Series, reader: Reader, several: bool, keep_lists: bool) -> pl.Series:

@@ -34,13 +34,13 @@ def shards_of(path: Path, kinds: Collection[str] = SHARD_KINDS) -> list[Path]:
 
 
 def one_series(path: Path, kinds: Collection[str] = SHARD_KINDS) -> list[Path]:
-    """As `shards_of`, but a folder with both `train-0` and `test-0` is refused, and so is a gap in the numbers."""
+    """As `shards_of`, but a folder with both `train-0` and `test-0` is refused, and so is a series that lacks shards."""
     if not (files := shards_of(path, kinds)):
         raise UserError(f"there is no file {path}; check its name and folder")
     patterns = sorted({re.sub(r"[0-9][^/]*(?=\.\w+$)", "*", _inner(file, path)) for file in files})
     if path.is_dir() and len(patterns) > 1:
         raise UserError(f"{path} holds both {patterns[0]} and {patterns[1]}; name one, as in '{path / patterns[0]}'")
-    if len(files) > 1 and (total := re.search("-of-([0-9]+)", files[0].name)) and len(files) < int(total[1]):
+    if not path.is_file() and (total := re.search("-of-([0-9]+)", files[0].name)) and len(files) < int(total[1]):
         raise UserError(f"{path} has {len(files)} of its {int(total[1])} shards; add the others")
     return files
 

@@ -3,6 +3,8 @@
 The result has one row a text: its `part`, its `source` as the identity table would spell it, and the `text`.
 """
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -49,11 +51,20 @@ def draw_corpora(
         "pool": {"texts": len(pool), "sources": len(sources), "sources_sha256": sha256_json(sources)},
         "left_out": left_out,
         "parts": {
-            part: size.row(0, named=True) | {"sha256": sha256_json(parts.filter(part=part).rows())}
+            part: size.row(0, named=True) | {"sha256": _sha256_rows(parts.filter(part=part))}
             for part, size in sizes.items()
         },
     }
     return parts, record
+
+
+def _sha256_rows(table: pl.DataFrame) -> str:
+    """The `sha256_json` of its rows, without holding them all as Python objects."""
+    digest = hashlib.sha256(b"[")
+    for number, part in enumerate(table.iter_slices()):
+        digest.update(b"," * bool(number) + json.dumps(part.rows(), separators=(",", ":"))[1:-1].encode())
+    digest.update(b"]")
+    return digest.hexdigest()
 
 
 def _divide(texts: pl.DataFrame, split: Split) -> pl.DataFrame:

@@ -26,11 +26,11 @@ def source_texts(source: Source) -> dict[Role, list[list[str]]]:
 def write_inputs(source: Source, parts: pl.DataFrame, settings: Tokens, folder: Path) -> None:
     """A folder of tokens.py for each corpus, and labels.npy with the category that each `second` text names."""
     pairs = sibling_pairs(parts.filter(part=HELD_OUT))
-    shared = {side.name: [[text] for text in side] for side in pairs}
-    shared.update(source_texts(source).items())
+    shared = pairs.to_dict()
+    shared |= {role: pl.Series(map("\n".join, items)) for role, items in source_texts(source).items()}
     for corpus in CORPORA:
         own = {"training": corpus, "validation": f"{corpus}-validation"}
-        sets = {name: [[text] for text in parts.filter(part=part)["text"]] for name, part in own.items()}
+        sets = {name: parts.filter(part=part)["text"] for name, part in own.items()}
         write_tokens(sets | shared, settings, folder / corpus)
     label = first_category(pl.col("second")).replace_strict(CATEGORIES, range(len(CATEGORIES)), default=-1)
     write_npy(folder / "labels.npy", pairs.select(label).to_series().to_numpy())
