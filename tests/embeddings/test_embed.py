@@ -147,3 +147,38 @@ def test_input_that_does_not_fit_the_encoder_is_explained(folder, tmp_path):
 def test_every_listed_encoder_is_pinned_to_a_commit():
     for name in read_yaml(REPOSITORY / "conf/encoders.yaml"):
         assert len(load_encoder(name, REPOSITORY).revision) == 40
+
+
+def test_one_text_alone_gives_one_row(tmp_path):
+    encoder = tiny_encoder("bert", tmp_path)
+    np.testing.assert_array_equal(embed_texts(encoder, "kite").rows, embed_texts(encoder, ["kite"]).rows)
+
+
+def test_the_published_recipe_turns_no_image_and_takes_one_that_is_cut_short(tmp_path):
+    encoder, tags = tiny_encoder("vit", tmp_path / "model"), Image.Exif()
+    tags[0x0112] = 6  # turn by a quarter
+    plain = saved(picture(0), "JPEG")
+    for name, content in {"a": plain, "b": saved(picture(0), "JPEG", exif=tags), "c": plain[:-40]}.items():
+        (tmp_path / f"{name}.jpg").write_bytes(content)
+    files = list_images(tmp_path)
+    usual = embed_images(encoder, files[:2], tmp_path / "store").rows
+    assert not np.allclose(*usual, atol=1e-4)
+    np.testing.assert_allclose(
+        embed_images(encoder, files[:2], tmp_path / "store", as_stored=True).rows, usual[[0, 0]], atol=1e-5
+    )
+    assert len(embed_images(encoder, files, as_stored=True).rows) == 3
+
+
+def test_an_unreachable_hub_is_asked_once(monkeypatch):
+    tries = []
+
+    def refuse(*_, **__):
+        tries.append(1)
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", refuse)
+    monkeypatch.setattr("huggingface_hub.file_download.get_hf_file_metadata", refuse)
+    encoder = Encoder(model="nobody/absent", revision="0" * 40, pooling="mean", text={"max_tokens": 8})
+    with pytest.raises(UserError, match="cannot be reached, and this machine has no copy"):
+        embed_texts(encoder, ["kite"])
+    assert len(tries) == 1

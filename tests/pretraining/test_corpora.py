@@ -86,10 +86,15 @@ def test_the_gallerys_texts_under_other_ids_fail_the_audit():
 def test_what_cannot_be_shown_disjoint_is_refused():
     with pytest.raises(UserError, match="nothing can be shown disjoint"):
         audit_corpora(draw_corpora(pool(), identity(), "coco:", SPLIT)[0], identity(known=False), {})
-    with pytest.raises(UserError, match="one id spelt in two ways"):
-        draw_corpora(
-            pool().with_columns(pl.format("COCO_val2014_{}.jpg", "source").alias("source")), identity(), "coco:", SPLIT
-        )
+    files = pool().with_columns(pl.format("COCO_val2014_{}.jpg", "source").alias("source"))
+    with pytest.raises(UserError, match="in two ways"):
+        draw_corpora(files, identity(), "coco:", SPLIT)
+    joined = draw_corpora(files, identity(), "coco:", SPLIT, r"([0-9]+)\.jpg")[1]["left_out"]
+    assert (
+        joined["validation_sources"]
+        == draw_corpora(pool(), identity(), "coco:", SPLIT)[1]["left_out"]["validation_sources"]
+        > 0
+    )
     with pytest.raises(UserError, match="would be empty"):
         draw_corpora(pool().head(20), identity(), "coco:", SPLIT)
 

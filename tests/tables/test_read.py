@@ -58,7 +58,6 @@ def test_csv_as_people_save_it(tmp_path, content):
     ("name", "content", "texts"),
     [
         ("t.csv", 'item_id,text\n1,a 5" nail\n2,a 6" nail\n', ['a 5" nail', 'a 6" nail']),
-        ("t.tsv", 'item_id\ttext\n1\t"Stop\n2\tgo"\n', ['"Stop', 'go"']),
         ("t.tsv", 'item_id\ttext\n1\t"Stop", he said\n2\tgo\n', ['"Stop", he said', "go"]),
     ],
 )

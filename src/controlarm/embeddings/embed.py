@@ -70,12 +70,17 @@ def embed_texts(encoder: Encoder, texts: Sequence[str], store: Path | None = Non
 
 
 def embed_images(
-    encoder: Encoder, files: Sequence[ImageFile], store: Path | None = None, device: str = "auto"
+    encoder: Encoder,
+    files: Sequence[ImageFile],
+    store: Path | None = None,
+    device: str = "auto",
+    as_stored: bool = False,
 ) -> Embedded:
-    """Finished chunks are kept in the folder `store`, and found there by their content."""
+    """Finished chunks are kept in the folder `store`, and found there by their content. `as_stored` is `decode`'s."""
     if not encoder.image:
         raise UserError(f"{encoder.name} encodes texts, and these items are images; choose an image encoder")
     place, chunks = _begin(encoder, len(files), store, device)
+    chunks = Chunks(store, {**chunks.recipe, "as_stored": True}) if as_stored else chunks
     distinct = list(dict.fromkeys(files))
     parts, contents = _split(distinct, IMAGES_IN_CHUNK), _split(file_hashes(distinct), IMAGES_IN_CHUNK)
     found = [chunks.find(content) for content in contents]
@@ -84,7 +89,7 @@ def embed_images(
 
         model = load_model(encoder, place, chunks.recipe["precision"])
         step = max(1, PIXELS_IN_BATCH[place.type] // encoder.image.size**2)
-        pixels_of_parts = _decoded([parts[number] for number in pending], encoder.image)
+        pixels_of_parts = _decoded([parts[number] for number in pending], encoder.image, as_stored)
         with progress(f"{encoder.name} (images)", sum(len(parts[number]) for number in pending)) as advance:
             for number, pixels in zip(pending, pixels_of_parts, strict=True):
                 vectors = []
@@ -138,19 +143,19 @@ def _batches(tokens: list[list[int]], budget: int) -> Iterator[list[int]]:
         order = order[count:]
 
 
-def _decoded(parts: list[list[ImageFile]], settings: ImageInput) -> Iterator[torch.Tensor]:
+def _decoded(parts: list[list[ImageFile]], settings: ImageInput, as_stored: bool) -> Iterator[torch.Tensor]:
     """The pixels of each part. The next part is decoded while the network has this one."""
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
 
         def start(part: list[ImageFile]) -> Iterator[NDArray[np.uint8]]:
-            return pool.map(lambda file: square(decode(file.read()), settings), part)
+            return pool.map(lambda file: square(decode(file.read(), as_stored), settings), part)
 
         coming = start(parts[0])
         for number, following in enumerate([*parts[1:], []]):
             try:
                 pixels = np.stack(list(coming))
             except UNREADABLE:
-                refuse_unreadable([file for part in parts[number:] for file in part])
+                refuse_unreadable([file for part in parts[number:] for file in part], as_stored)
                 raise
             coming = start(following)
             yield torch.from_numpy(pixels)

@@ -111,8 +111,8 @@ def file_hashes(files: Sequence[ImageFile]) -> list[str]:
         raise
 
 
-def refuse_unreadable(files: Sequence[ImageFile]) -> None:
-    map_files(lambda content: decode(content).size, files, "listing the unreadable images")
+def refuse_unreadable(files: Sequence[ImageFile], as_stored: bool = False) -> None:
+    map_files(lambda content: decode(content, as_stored).size, files, "listing the unreadable images")
 
 
 def map_files(function: Callable[[bytes], Result], files: Sequence[ImageFile], label: str) -> list[Result]:

@@ -15,7 +15,7 @@ def encode_role(source: Source, role: Role, encoder: Encoder) -> Embedded:
     """Images as [rows, width]; texts as [rows, slots, width], with unused slots all NaN."""
     store, device = site_store(), Execution.from_environment().device
     if encoder.image:
-        return embed_images(encoder, raw_images(source, role), store, device)
+        return embed_images(encoder, raw_images(source, role), store, device, as_stored=source.layout == "coco")
     texts = raw_texts(source, role)
     if role == "validation_x" and "validation_y" not in source.images:
         refuse_same_texts(texts, raw_texts(source, "validation_y"))

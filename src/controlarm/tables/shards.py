@@ -34,7 +34,7 @@ def shards_of(path: Path, kinds: Collection[str] = SHARD_KINDS) -> list[Path]:
 
 
 def one_series(path: Path, kinds: Collection[str] = SHARD_KINDS) -> list[Path]:
-    """As `shards_of`, but a folder with both `train-0` and `test-0` is refused, and so is a series that lacks shards."""
+    """As `shards_of`, but it refuses a folder with both `train-0` and `test-0`, and a series that lacks shards."""
     if not (files := shards_of(path, kinds)):
         raise UserError(f"there is no file {path}; check its name and folder")
     patterns = sorted({re.sub(r"[0-9][^/]*(?=\.\w+$)", "*", _inner(file, path)) for file in files})

@@ -9,7 +9,7 @@ from controlarm.sources.identity import read_identity
 from controlarm.sources.settings import load_source
 from controlarm.studies.pretraining.corpora import draw_corpora, write_corpora
 from controlarm.studies.pretraining.design import load_profile
-from controlarm.studies.pretraining.pool import pool_texts
+from controlarm.studies.pretraining.pool import load_pool, pool_texts
 
 
 @click.command()
@@ -19,4 +19,5 @@ from controlarm.studies.pretraining.pool import pool_texts
 def main(source: str, corpus: str, profile: str) -> None:
     settings, identity = load_source(source, project_root()), read_identity(Path("data/identity.parquet"))
     pool, prefix = pool_texts(corpus, settings.world, identity), "coco:" if settings.layout == "coco" else ""
-    write_corpora(*draw_corpora(pool, identity, prefix, load_profile(profile).split), Path("data/corpora"))
+    split, join = load_profile(profile).split, load_pool(corpus).ids
+    write_corpora(*draw_corpora(pool, identity, prefix, split, join), Path("data/corpora"))

@@ -16,7 +16,8 @@ def command() -> None:
 @click.argument("name", callback=check_name)
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--replace", is_flag=True, help="Pin this file although NAME already pins another.")
-def add(name: str, file: Path, replace: bool) -> None:
+@click.option("--ids", metavar="REGEX|distinct", help="The part of an id that counts, or that like ids are distinct.")
+def add(name: str, file: Path, replace: bool, ids: str | None) -> None:
     """Pin the table FILE by SHA-256 as the corpus NAME.
 
     It needs the columns source_id (or image_id) and text (or caption). Its hash goes into
@@ -26,7 +27,7 @@ def add(name: str, file: Path, replace: bool) -> None:
 
     if not (study := project_root() / "studies/pretraining").is_dir():
         raise UserError("there is no pretraining study here; run `controlarm add pretraining`")
-    texts = add_pool(study, name, file, replace)
+    texts = add_pool(study, name, file, replace, ids)
     click.echo(
         f"Pinned {len(texts):,} texts of {texts['source'].drop_nulls().n_unique():,} sources. "
         f"Set `corpus: {name}` in studies/pretraining/params.yaml to use them."

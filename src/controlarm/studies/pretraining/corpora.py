@@ -26,19 +26,19 @@ WORDS = pl.col("text").str.count_matches(r"\S+").cast(pl.Int64)
 
 
 def draw_corpora(
-    pool: pl.DataFrame, identity: pl.DataFrame, prefix: str, split: Split
+    pool: pl.DataFrame, identity: pl.DataFrame, prefix: str, split: Split, join: str | None = None
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The parts, and a record of what was left out. `prefix` turns the pool's ids into the identity table's."""
     known = identity.filter("known")["source"].str.strip_prefix(prefix)
-    spelt = unify({"the source": known, "the corpus": pool["source"]})["the corpus"]
-    named = pool.with_columns(source=prefix + spelt, key=comparison_keys(spelt, "the corpus"))
+    spelt = unify({"the source": known, "the corpus": pool["source"]}, join)["the corpus"]
+    named = pool.with_columns(source=prefix + spelt, key=comparison_keys(spelt, "the corpus", join))
     left_out = {"unknown_source_texts": named["source"].null_count()}
     texts = named = named.drop_nulls("source").unique()
     for name in SPLITS:
         rows = rows_of(identity, name)
         shared = pl.col("source").is_in(rows["source"].implode())
         if not prefix:  # in a user's tables, the pool may well name an item where the item's source was meant
-            shared |= pl.col("key").is_in(comparison_keys(rows["item_id"], name).drop_nulls().implode())
+            shared |= pl.col("key").is_in(comparison_keys(rows["item_id"], name, join).drop_nulls().implode())
         left_out[f"{name}_sources"] = named.filter(shared)["source"].n_unique()
         texts = texts.filter(~shared)
     parts = _divide(texts, split)

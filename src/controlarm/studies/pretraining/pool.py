@@ -16,7 +16,7 @@ from controlarm.settings import Settings, load_settings, named_file
 from controlarm.sources.world import World
 from controlarm.studies.pretraining.demo import demo_pool
 from controlarm.tables.header import shown
-from controlarm.tables.ids import comparison_keys
+from controlarm.tables.ids import DISTINCT, comparison_keys
 from controlarm.tables.synonyms import read_by_meaning
 
 MOST_SCENES = 1_000_000
@@ -27,6 +27,7 @@ class Pool(Settings):
     """A table pinned by its hash, or a number of scenes to generate in the source's world."""
 
     sha256: str | None = None
+    ids: str | None = None  # how its sources join the source's, as for `source add --ids`
     scenes: int | None = Field(default=None, gt=0, le=MOST_SCENES)
 
     @model_validator(mode="after")
@@ -40,14 +41,15 @@ def load_pool(name: str, study: Path = Path()) -> Pool:
     return load_settings(named_file(study / "conf/corpus", name), Pool)
 
 
-def add_pool(study: Path, name: str, file: Path, replace: bool) -> pl.DataFrame:
+def add_pool(study: Path, name: str, file: Path, replace: bool, ids: str | None = None) -> pl.DataFrame:
     """Pin a table. Where the name exists, as at a second site, check the table against it."""
-    texts, pool, root = read_pool(file), Pool(sha256=sha256_file(file)), project_root(study)
+    texts, pool, root = read_pool(file), Pool(sha256=sha256_file(file), ids=ids), project_root(study)
     check_place(file, root)
     path = study / "conf/corpus" / f"{name}.yaml"
-    if path.exists() and not replace and load_pool(name, study) != pool:
+    if path.exists() and not replace and load_pool(name, study).sha256 != pool.sha256:
         raise UserError(f"the corpus {name} exists, and {file} is not its file; choose another name, or pass --replace")
-    write_text(path, yaml.safe_dump(pool.model_dump(exclude_none=True)))
+    if replace or ids or not path.exists():
+        write_text(path, yaml.safe_dump(pool.model_dump(exclude_none=True)))
     _place(root, name).remember(file)
     return texts
 
@@ -67,7 +69,7 @@ def pool_texts(name: str, world: World | None, identity: pl.DataFrame) -> pl.Dat
 def read_pool(file: Path) -> pl.DataFrame:
     """`source` and `text` of each row with a text, and `corpus` (0 or 1) where the table itself names two."""
     texts = read_by_meaning(file, COLUMNS, ["corpus"]).drop_nulls("text")
-    if comparison_keys(texts["source"], str(file)).is_null().all():
+    if comparison_keys(texts["source"], str(file), DISTINCT).is_null().all():
         raise UserError(f"{file} has no row with both a source and a text; fill in both columns")
     if "corpus" not in texts:
         return texts
