@@ -40,6 +40,8 @@ def findings(identity):
     ("tables", "expected"),
     [
         ({}, "xv."),
+        ({"train_x": "id train_1 train_2", "train_y": "id train_2 train_3", "validation": "id val_1 val_2"}, "x."),
+        ({"train_x": "id oak path", "train_y": "id path key", "validation": "id key elm"}, "xv"),
         ({"train_y": "Item-ID 001 3.0 9 NA"}, "xv.?"),
         ({"train_y": "id,source a,1 b,3 c, d,9"}, "xv?."),
         ({"train_y": "Source,web id,source a,1"}, "x"),

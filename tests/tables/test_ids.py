@@ -63,6 +63,8 @@ def test_different_ids_stay_apart(first, second):
         ("/data/a/cat.jpg", "C:\\photos\\cat.jpg"),
         ("http://example.org/cat", "https://example.org/cat"),
         ("1,234", "1234"),
+        ("img_12", "12_img"),
+        ("b4a528955b84f584974e92d025a75d1f", "b4a528955b84"),
         ("x.jpg#0", "x.jpg"),
         ("x.jpg#0", "x.jpg#4"),
         ("x.jpg_0", "x.jpg"),

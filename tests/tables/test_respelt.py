@@ -56,6 +56,7 @@ def test_sets_that_are_numbered_separately_are_not_refused(naming, leaked):
         ("Café_{}", "Caf%C3%A9_{}", "(.*)"),
         ("s{}.wav", "s{}.TextGrid", r"([^/\\.?#]+)[^/\\]*$"),
         ("img{}.jpg", "img{}_thumb.jpg", "([0-9]+)[^0-9]*$"),
+        ("{}010", "{}.010", r"([0-9]+)[.,]?([0-9]{3})$"),
         ("s{:04}_t1", "s{}_t1", "(.*)"),
     ],
 )

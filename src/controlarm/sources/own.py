@@ -15,6 +15,7 @@ from controlarm.sources.own_tables import USUAL, read_items, read_source_map
 from controlarm.sources.settings import Reading
 from controlarm.tables.header import shown
 from controlarm.tables.id_column import among
+from controlarm.tables.id_pair import SET_WORD
 from controlarm.tables.ids import DISTINCT, UNKNOWN, unify
 
 MOST_IDS_SORTED = 100_000
@@ -108,13 +109,14 @@ def _explain_zero_overlap(
 
 
 def _kinds(ids: pl.Series, stated: bool) -> set[str]:
-    """Ids without their numbers and hashes: `img_0.jpg`. Stated sources may be names, so their words go too."""
+    """Ids without their numbers, hashes and sets' names: `img_0.jpg`. Stated sources may be names, so their words go too."""
     kinds = (
         ids.gather_every(1 + len(ids) // MOST_IDS_SORTED)
         .str.to_lowercase()
         .str.replace_all("[0-9a-f]{8,}|[0-9]+", "0")
         .unique()
     )
+    kinds = kinds.str.replace_all(f"(?<before>^|[^a-z])({SET_WORD})(?<after>[^a-z]|$)", "${before}set${after}")
     if stated:
         kinds = kinds.str.replace(r"^\w+:[^/\\].*", ":").str.replace_all(r"\p{L}[\p{L}\p{M} ]*", "a")
     return set(kinds)

@@ -4,6 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
@@ -12,8 +13,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-TOKEN = r"[0-9a-f]{8,}\b|[0-9]+|[^\W0-9_]+"  # a hash, a number or a word
-IDS_AT_ONCE = 1 << 18
+TOKEN = r"[0-9a-f]{24,}|[0-9a-f]{8,}\b|[0-9]+|[^\W0-9_]+"  # a hash, a number or a word
+HASH_START = 8
+IDS_AT_ONCE = 1 << 16
 
 
 def loosened(ids: pl.Series) -> pl.Series:
@@ -60,8 +62,13 @@ class IdColumn:
         """Each distinct id, with the sum of its tokens' hashes and the hash of its letters and digits alone."""
         rows = pl.DataFrame({"id": self.ids, "key": self.keys}).drop_nulls()
         rows = rows.filter(pl.col("key").hash().is_first_distinct())
-        parts = [_hashed(rows["key"].slice(start, IDS_AT_ONCE)) for start in range(0, len(rows) or 1, IDS_AT_ONCE)]
-        return rows.hstack(pl.concat(parts)).with_row_index("row")
+        # The key of 701.010 has lost a zero, which counts if the point marks thousands.
+        rows = rows.with_columns(
+            text=pl.when(pl.col("key").str.contains(r"^[0-9]+\.[0-9]+$")).then("id").otherwise("key")
+        )
+        parts = [rows["text"].slice(start, IDS_AT_ONCE) for start in range(0, len(rows) or 1, IDS_AT_ONCE)]
+        with ThreadPoolExecutor(min(len(parts), pl.thread_pool_size())) as pool:
+            return rows.hstack(pl.concat(pool.map(_hashed, parts))).with_row_index("row")
 
     @property
     def tokens(self) -> pl.DataFrame:
@@ -92,6 +99,8 @@ def _hashed(keys: pl.Series) -> pl.DataFrame:
     loose = loosened(keys)
     tokens = tokens_of(loose).list.eval(pl.element().hash())
     letters = loose.str.replace_many(list(f"{string.punctuation} "), [""]).str.strip_chars_start("0")
+    # Hashes are told by their start, since people shorten them.
+    letters = letters.str.head(HASH_START).zip_with(letters.str.contains("^[0-9]*[a-f][0-9a-f]*$"), letters)
     return pl.DataFrame({"tokens": tokens, "total": tokens.list.sum(), "letters": letters.hash()})
 
 

@@ -10,25 +10,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from controlarm.tables.id_column import IdColumn, among, loosened, tokens_of
+from controlarm.tables.id_column import HASH_START, IdColumn, among, loosened, tokens_of
 
 ENDING = r"(\.[a-z][a-z0-9]*)+([?#].*)?$|[?#].*"  # extensions, a query and a fragment
 FOLDERS = r"^.*[/\\]"
 PHRASE = r"[^\W\d_]+([ _,'-]+([^\W\d_]+|\(.*\)))*|.* [0-9]+( .*)?|[0-9]+ .*"
-SPLIT_WORDS = {
-    "train",
-    "training",
-    "tr",
-    "val",
-    "valid",
-    "validation",
-    "dev",
-    "test",
-    "testing",
-    "te",
-    "eval",
-    "holdout",
-}
+SET_WORD = "train(ing)?|tr|val(id|idation)?|dev|test(ing)?|te|eval|holdout|query|gallery|extra|other|unlabell?ed"
 MOST_SHARING = 8  # tokens that more ids share point to none of them
 LEAST_REPEATS = 3
 SHIFTS = (-3, -2, -1, 1, 2, 3)
@@ -47,12 +34,17 @@ class Spelt:
         return re.sub(r"[\W_]", "", self.text).lstrip("0")
 
     @property
+    def shape(self) -> list[str]:
+        """Its words, where it has numbers for them to label."""
+        return ["" if _is_number(token) else token for token in self.tokens] * any(map(_is_number, self.tokens))
+
+    @property
     def punctuation(self) -> str:
         return re.sub(r"[^\W_]", "", self.text)
 
 
 def spelt_out(rows: pl.DataFrame) -> Iterator[Spelt]:
-    loose = loosened(rows["key"])
+    loose = loosened(rows["text"])
     names = loose.str.replace(ENDING, "")
     return map(Spelt, loose, *(tokens_of(part).to_list() for part in (loose, names, names.str.replace(FOLDERS, ""))))
 
@@ -69,12 +61,16 @@ class Pair:
         return _without(self.ours.tokens, self.theirs.tokens), _without(self.theirs.tokens, self.ours.tokens)
 
     def is_padded_out(self, one: IdColumn, other: IdColumn) -> bool:
-        """Whether the two differ only in punctuation, padding, folder or ending, or one is the other and more."""
+        """Whether the two differ only in punctuation, padding, order, folder or ending, or one is the other and more."""
         ours, theirs = self.ours, self.theirs
         if ours.letters == theirs.letters and (ours.punctuation != theirs.punctuation or ours.text == theirs.text):
             return True
-        if re.fullmatch("[0-9a-f]*", ours.text + theirs.text):
-            return False
+        if re.fullmatch("[0-9a-f]*", ours.text + theirs.text):  # a hash may be cut short
+            start, whole = sorted((ours.text, theirs.text), key=len)
+            return len(start) >= HASH_START and whole.startswith(start) and not whole.isdigit()
+        reshaped = (ours.shape, ours.punctuation) != (theirs.shape, theirs.punctuation)
+        if reshaped and not any(self.swapped) and ours.punctuation.strip("."):
+            return True  # the same parts in another order
         if ours.name == theirs.name:  # unless what tells ids apart lies in the ending, as in watch?v=12
             return not all(self.swapped) or _is_rare(ours.name, MOST_SHARING, one, other) or self._swaps_extensions()
         moved = ours.file == theirs.file and self.repeats < LEAST_REPEATS and not self._swaps_splits()
@@ -85,6 +81,8 @@ class Pair:
             return False
         added = _without(long.name, short.name)
         fewer, more = sorted(column.holders(added) for column in (one, other))
+        if fewer and short.punctuation == long.punctuation and len(long.text) - len(short.text) <= 2:
+            return False  # short codes of several lengths
         if (self.repeats >= max(LEAST_REPEATS, more / 20)) or (not fewer and more >= LEAST_REPEATS):
             return True
         # A lone pair counts unless it may be two titles, as York and New York are, or two codes of one length.
@@ -105,24 +103,31 @@ class Pair:
         if _beyond_chance(*numbers):
             return True
         # From here on, two counters would pair up as well as these do. Only the names can tell.
-        if not foreign or self._swaps_splits():
+        if not foreign:
             return False
-        is_most = min(one.share(ours), other.share(theirs))
-        if self._swaps_after_the_numbers():
+        is_most, of_sets = min(one.share(ours), other.share(theirs)), self._swaps_splits()
+        if self._swaps_after_the_numbers() and not of_sets:
             return is_most > 0.1 or not numbers_only
-        if not numbers_only and self._swaps_like_words():
+        if self._swaps_like_words() and not (of_sets or numbers_only):
             return True
         is_own = other.share(ours) <= one.share(ours) / 100 and not any(column.share(ours) for column in elsewhere)
         if not is_own or other.share(theirs) < one.share(theirs) / 4:
             return False
         counts_up = [number.min() <= 1 + 0.05 * number.max() for number in numbers]
         if len(mixed := one.holding(theirs)) < LEAST_REPEATS:
-            return is_most > 0.5 and not all(counts_up) and not re.match(r"\w+:\w", self.ours.text)
+            separate = any(counts_up) if of_sets else all(counts_up) or re.match(r"\w+:\w", self.ours.text)
+            return is_most > 0.5 and not separate
         # One column has both names. Two spellings share its items out between them, or name the same ones twice.
         both = among(_rest(holders[0], ours), _rest(mixed, theirs)).sum()
         density = len(numbers[0]) / (1 + np.ptp(numbers[0]))
-        shared_out = not both and (len(mixed) * density >= 4 or density < 0.01)
-        return bool(shared_out or both > len(holders[0]) / 4 or (both > 0.9 * len(mixed) and not counts_up[0]))
+        if of_sets:
+            between = np.count_nonzero((numbers[0].min() < _numbers(mixed)) & (_numbers(mixed) < numbers[0].max()))
+            return bool(not both and between * density >= 10)
+        if not both:
+            return bool(len(mixed) * density >= 4 or density < 0.01)
+        if counts_up[0]:
+            return bool(both > len(holders[0]) / 4 and density < 1)
+        return both > len(holders[0]) / 4 or both > 0.9 * len(mixed)
 
     def swaps_a_usual_word(self, other: IdColumn) -> bool:
         """Whether theirs has a word of most of its column's ids, where ours has one that the column lacks."""
@@ -134,7 +139,7 @@ class Pair:
         return all(token.isalpha() for tokens in self.swapped for token in tokens) and "=" not in self.ours.text
 
     def _swaps_splits(self) -> bool:
-        return all(SPLIT_WORDS & set(tokens) for tokens in self.swapped)
+        return all(any(re.fullmatch(SET_WORD, token) for token in tokens) for tokens in self.swapped)
 
     def _swaps_after_the_numbers(self) -> bool:
         start = list(takewhile(lambda token: token not in self.swapped[0], self.ours.tokens))

@@ -22,7 +22,15 @@ EXTENSION = r"\.[a-z][a-z0-9]{1,4}$"
 LEAST_IDS_FOR_A_PATTERN = 5
 EXPORT_AGAIN = "export the table again from the original data, with the ids as text"
 # What a message may suggest, from the whole id down to one number of it.
-PATTERNS = ("(.*)", "^([^?#]*)", r"([^/\\.?#]+)[^/\\]*$", "([0-9]+)[^0-9]*$", "([0-9]{4,})[^/]*$", "([0-9]+)")
+PATTERNS = (
+    "(.*)",
+    "^([^?#]*)",
+    r"([^/\\.?#]+)[^/\\]*$",
+    "([0-9]+)[^0-9]*$",
+    "([0-9]{4,})[^/]*$",
+    "([0-9]+)",
+    "([0-9]+)[.,]?([0-9]{3})$",
+)
 ROUNDINGS: tuple[Callable[[str], str], ...] = (
     lambda digits: str(int(Decimal(repr(float(digits))))),  # as a float prints
     lambda digits: str(int(float(digits))),  # as it is held
@@ -98,7 +106,8 @@ def refuse_damaged(ids: pl.Series, name: str) -> None:
 def _spellings(column: pl.Series, name: str | None, join: str | None) -> IdColumn:
     """Each row's id without what cannot be meant, and its key. A step is skipped where no id needs it."""
     ids = column.cast(pl.String).alias("id")
-    if ids.str.contains("[^(-~]").any():
+    is_odd = ids.str.contains(r"[^(-@\[-~]").any()  # a capital, a space, a quotation mark, or not ASCII
+    if is_odd and ids.str.contains("[^(-~]").any():
         ids = ids.str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.strip_chars()
         ids = ids.str.replace("""^(?:'([0-9]+)|="(.*)")$""", "${1}${2}").str.strip_suffix(" 00:00:00")
     if name:
@@ -106,14 +115,15 @@ def _spellings(column: pl.Series, name: str | None, join: str | None) -> IdColum
     has_decimals = ids.str.contains(r"^-?[0-9]+\.[0-9]+$").any()
     if has_decimals:
         ids = ids.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
-    keys = ids.str.to_lowercase() if ids.str.contains("[^ -@\\[-~]").any() else ids
+    keys = ids.str.to_lowercase() if is_odd else ids
     if (padded := keys.str.contains(r"^0[0-9]+(\.[0-9]+)?$")).any():
         bare = keys.str.strip_chars_start("0")
         keys = bare.zip_with(padded & bare.str.contains("^[1-9]"), keys)
         keys = keys.str.replace(r"^0+(0(\.[0-9]+)?)$", "${1}") if (padded & keys.str.starts_with("0")).any() else keys
     if has_decimals:
         keys = keys.str.replace(r"^([0-9]+\.[0-9]*[1-9])0+$", "${1}")
-    if len(unknown := keys.is_in(UNKNOWN).arg_true()):
+    short = (keys.str.len_bytes() <= max(map(len, UNKNOWN))).arg_true()
+    if len(unknown := short.filter(keys.gather(short).is_in(UNKNOWN))):
         same, ids = keys is ids, ids.clone().scatter(unknown, None)
         keys = ids if same else keys.clone().scatter(unknown, None)
     return IdColumn(ids, keys if join in (None, DISTINCT) else _part_that_counts(ids, keys, join))

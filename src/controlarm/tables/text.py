@@ -22,6 +22,7 @@ class Layout:
     separator: str
     header: list[str]
     lines_above_rows: int
+    first_rows: list[list[str]]  # from the header on
 
 
 def separated_header(wanted: Wanted) -> list[str]:
@@ -30,6 +31,7 @@ def separated_header(wanted: Wanted) -> list[str]:
 
 def read_separated(wanted: Wanted) -> pl.DataFrame:
     layout = find_layout(wanted)
+    wanted.refuse_second_header(layout.first_rows)
     positions = wanted.positions(layout.header)
     content = wanted.path.read_bytes()
     if _is_regular(content, layout.separator):
@@ -99,7 +101,7 @@ def _reader(lines: TextIO | list[str], separator: str, strict: bool) -> Any:
 
 def find_layout(wanted: Wanted) -> Layout:
     """The separator and the row under which a header names the most wanted columns."""
-    candidates: list[tuple[Any, Layout, list[list[str]]]] = []
+    candidates: list[tuple[Any, Layout]] = []
     with wanted.path.open(encoding="utf-8-sig", newline="") as file:
         for separator in "\t" + SEPARATORS if wanted.path.suffix.lower() == ".tsv" else SEPARATORS:
             file.seek(0)
@@ -110,13 +112,10 @@ def find_layout(wanted: Wanted) -> Layout:
                     ends.append(reader.line_num)
             if wanted.has_no_header:
                 width = min(map(len, filter(None, rows)), default=1)
-                layout = Layout(separator, [f"#{number + 1}" for number in range(width)], 0)
-                candidates.append(((width > 1 and separator == "\t", width), layout, rows))
+                layout = Layout(separator, [f"#{number + 1}" for number in range(width)], 0, [])
+                candidates.append(((width > 1 and separator == "\t", width), layout))
             else:
                 above = wanted.header_among(rows)
-                layout = Layout(separator, rows[above], ends[above]) if rows else Layout(separator, [], 0)
-                candidates.append(((wanted.rank(rows, above), -above, len(layout.header)), layout, rows[above:]))
-    _, layout, rows = max(candidates, key=lambda candidate: candidate[0])
-    if not wanted.has_no_header:
-        wanted.refuse_second_header(rows)
-    return layout
+                layout = Layout(separator, rows[above] if rows else [], ends[above] if rows else 0, rows[above:])
+                candidates.append(((wanted.rank(rows, above), -above, len(layout.header)), layout))
+    return max(candidates, key=lambda candidate: candidate[0])[1]
