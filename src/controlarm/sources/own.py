@@ -109,7 +109,7 @@ def _explain_zero_overlap(
 
 
 def _kinds(ids: pl.Series, stated: bool) -> set[str]:
-    """Ids without their numbers, hashes and sets' names: `img_0.jpg`. Stated sources may be names, so their words go too."""
+    """Ids without numbers, hashes and sets' names: `img_0.jpg`. Stated sources may be names, so all words go."""
     kinds = (
         ids.gather_every(1 + len(ids) // MOST_IDS_SORTED)
         .str.to_lowercase()

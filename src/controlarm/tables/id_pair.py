@@ -61,7 +61,7 @@ class Pair:
         return _without(self.ours.tokens, self.theirs.tokens), _without(self.theirs.tokens, self.ours.tokens)
 
     def is_padded_out(self, one: IdColumn, other: IdColumn) -> bool:
-        """Whether the two differ only in punctuation, padding, order, folder or ending, or one is the other and more."""
+        """Whether they differ only in punctuation, padding, order, folder or ending, or one is the other and more."""
         ours, theirs = self.ours, self.theirs
         if ours.letters == theirs.letters and (ours.punctuation != theirs.punctuation or ours.text == theirs.text):
             return True
