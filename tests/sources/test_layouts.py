@@ -221,6 +221,13 @@ def test_options_name_files_and_columns_and_are_kept(folder):
     assert "other encoders or options" in folder.add("--ids", "distinct", refused=True)
 
 
+def test_other_tables_take_the_place_of_a_captions_file(folder):
+    folder.table("captions.csv", image=IMAGES, caption=TEXTS)
+    folder.add("--captions", "captions.csv")
+    folder.add("--replace", "--train-y", "train_y.csv")
+    assert (folder.source.planted_overlap, folder.leaked()) == (None, [4, 5, 6, 7])
+
+
 def test_all_problems_are_listed_at_once(folder):
     folder.table("train_y.csv", item_id=TEXTS, source_id=[f"{image}.jpg" for image in IMAGES], text=["a"] * 11 + [""])
     for image in IMAGES[1:]:

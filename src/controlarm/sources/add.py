@@ -68,9 +68,13 @@ def add_source(
         check_folder(source, folder)
     else:
         with suppress(UserError):
-            given = given.over(load_source(name, root))
+            earlier = load_source(name, root)
+            is_same = all(_exists(folder / file.path) for file in earlier.metadata.values())
+            given = given.over(earlier if is_same else Options(encoders=earlier.encoders))
         loaded: dict[str, Encoder] = {side: load_encoder(encoder, root) for side, encoder in given.encoders.items()}
         published = any((folder / archive).exists() for archive in ARCHIVES.values())
+        if published and given != Options(encoders=given.encoders):
+            raise UserError(f"{folder} has the published layout, whose files and columns are fixed; drop those options")
         found = _find_published(folder) if published else _find_own(folder, given, loaded)
         pins = _pins(folder, found) | given.model_dump(exclude_defaults=True)
         write_text(path, yaml.safe_dump(pins, sort_keys=False, allow_unicode=True))

@@ -73,6 +73,9 @@ class Options(Reading):
     def over(self, earlier: "Options") -> "Options":
         """These, and the earlier ones that they do not give anew."""
         kept = earlier.model_dump(include=set(Options.model_fields) - {"x_item"})
+        if earlier.planted_overlap is not None and self.files.keys() & METADATA_OF_LAYOUT["tables"]:
+            files = {key: path for key, path in earlier.files.items() if key not in METADATA_OF_LAYOUT["tables"]}
+            kept |= {"planted_overlap": None, "files": files}  # these tables take the place of the one of captions
         for key, value in self.model_dump(exclude_defaults=True).items():
             kept[key] = kept[key] | value if isinstance(value, dict) else value
         return Options(**kept)
