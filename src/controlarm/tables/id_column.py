@@ -40,6 +40,21 @@ def among(keys: pl.Series, others: pl.Series) -> pl.Series:
     return keys.hash().is_in(theirs.hash().implode()) & keys.is_not_null()
 
 
+def look_up(keys: NDArray[np.uint64], values: NDArray[np.uint32], wanted: NDArray[np.uint64]) -> NDArray[np.uint32]:
+    """The value of each wanted key among the ascending `keys`, or 0."""
+    if not len(keys):
+        return np.zeros(len(wanted), np.uint32)
+    places = places_in(keys, wanted) % len(keys)
+    return np.where(keys[places] == wanted, values[places], 0)
+
+
+def places_in(keys: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """`searchsorted`, which is many times faster on sorted queries."""
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)
+    places[order] = np.searchsorted(keys, wanted[order])
+    return places
+
+
 @dataclass(frozen=True)
 class IdColumn:
     """A column's ids as they are written, and the keys that they are compared by."""
@@ -60,36 +75,29 @@ class IdColumn:
     @cached_property
     def rows(self) -> pl.DataFrame:
         """Each distinct id, with the sum of its tokens' hashes and the hash of its letters and digits alone."""
-        rows = pl.DataFrame({"id": self.ids, "key": self.keys}).drop_nulls()
-        rows = rows.filter(pl.col("key").hash().is_first_distinct())
+        rows = pl.DataFrame({"id": self.ids, "key": self.keys, "text": self.keys})
+        firsts = np.unique(self.keys.hash().to_numpy(), return_index=True)[1]
+        if len(firsts) < len(rows) or self.keys.has_nulls():
+            rows = rows[np.sort(firsts)].drop_nulls()
         # The key of 701.010 has lost a zero, which counts if the point marks thousands.
-        rows = rows.with_columns(
-            text=pl.when(pl.col("key").str.contains(r"^[0-9]+\.[0-9]+$")).then("id").otherwise("key")
-        )
+        if (decimal := rows["key"].str.contains(r"^[0-9]+\.[0-9]+$")).any():
+            rows = rows.with_columns(text=rows["id"].zip_with(decimal, rows["key"]))
         parts = [rows["text"].slice(start, IDS_AT_ONCE) for start in range(0, len(rows) or 1, IDS_AT_ONCE)]
         with ThreadPoolExecutor(min(len(parts), pl.thread_pool_size())) as pool:
             return rows.hstack(pl.concat(pool.map(_hashed, parts))).with_row_index("row")
 
-    @property
-    def tokens(self) -> pl.DataFrame:
-        return self.rows.select("row", token="tokens").explode("token", empty_as_null=False)
-
     @cached_property
-    def counts(self) -> pl.DataFrame:
-        return self.tokens.group_by("token").len().sort("token")
+    def counts(self) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
+        """The hashes of its tokens in ascending order, and how often each occurs."""
+        tokens, counts = np.unique(self.rows["tokens"].explode(empty_as_null=False).to_numpy(), return_counts=True)
+        return tokens, counts.astype(np.uint32)
 
     def holders(self, tokens: Sequence[str]) -> int:
         """How many ids have the rarest of these tokens."""
-        known, counts, wanted = *self._sorted_counts, pl.Series(tokens, dtype=pl.String).hash().to_numpy()
-        places = np.searchsorted(known, wanted) % max(1, len(known))
-        return int(counts[places].min()) if tokens and len(known) and (known[places] == wanted).all() else 0
+        return int(look_up(*self.counts, pl.Series(tokens, dtype=pl.String).hash().to_numpy()).min()) if tokens else 0
 
     def share(self, tokens: Sequence[str]) -> float:
         return self.holders(tokens) / max(1, len(self.rows))
-
-    @cached_property
-    def _sorted_counts(self) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
-        return self.counts["token"].to_numpy(), self.counts["len"].to_numpy()
 
     def holding(self, tokens: Sequence[str]) -> pl.DataFrame:
         return self.rows.filter(pl.col("tokens").list.contains(token) for token in pl.Series(tokens).hash())

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from controlarm.tables.id_column import HASH_START, IdColumn, among, loosened, tokens_of
+from controlarm.tables.id_column import HASH_START, IDS_AT_ONCE, IdColumn, among, loosened, tokens_of
 
 ENDING = r"(\.[a-z][a-z0-9]*)+([?#].*)?$|[?#].*"  # extensions, a query and a fragment
 FOLDERS = r"^.*[/\\]"
@@ -165,10 +165,17 @@ def _rest(rows: pl.DataFrame, tokens: list[str]) -> pl.Series:
 
 def _numbers(rows: pl.DataFrame) -> NDArray[np.int64]:
     """The distinct values of the number that varies most among these ids."""
-    found = loosened(rows["key"]).str.extract_all("[0-9]+")
-    places = range(-max(1, int(found.list.len().to_numpy().min(initial=8))), 0)
-    values = (found.list.get(place, null_on_oob=True).str.tail(18).cast(pl.Int64).drop_nulls() for place in places)
-    return max((value.unique().to_numpy() for value in values), key=len)
+
+    def found(ids: pl.Series) -> pl.Series:
+        return loosened(ids).str.extract_all("[0-9]+")
+
+    def at(numbers: pl.Series, place: int) -> pl.Series:
+        return numbers.list.get(place, null_on_oob=True).str.tail(18).cast(pl.Int64).drop_nulls()
+
+    sample = found(rows["key"].gather_every(1 + len(rows) // IDS_AT_ONCE))
+    places = range(-max(1, int(sample.list.len().to_numpy().min(initial=8))), 0)
+    place = max(places, key=lambda place: at(sample, place).n_unique())
+    return pl.concat(at(found(part["key"]), place) for part in rows.iter_slices(IDS_AT_ONCE)).unique().to_numpy()
 
 
 def _beyond_chance(ours: NDArray[np.int64], theirs: NDArray[np.int64]) -> bool:

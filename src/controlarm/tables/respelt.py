@@ -5,15 +5,21 @@ that shares its rarest words and numbers. What the two differ in then decides: s
 is a respelling. One word swapped for another is too, unless chance explains it, as for `train_12` and `val_12`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from controlarm.tables.id_column import IdColumn, among
+from controlarm.tables.id_column import IdColumn, among, look_up, places_in
 from controlarm.tables.id_pair import LEAST_REPEATS, MOST_SHARING, Pair, spelt_out
 
 MOST_JUDGED, MOST_OF_A_KIND, MOST_SWAPS_JUDGED = 2000, 20, 30
+IDS_AT_ONCE = 1 << 18
+NO_LEADS = pl.DataFrame(schema={"row": pl.UInt32, "lead": pl.UInt64})
+NO_PAIRS = pl.DataFrame(schema={"row": pl.UInt32, "depth": pl.Int64, "partner": pl.UInt32, "difference": pl.UInt64})
+
+Rarity = tuple[NDArray[np.uint64], NDArray[np.uint32]]  # the tokens that both columns have, and how often
 
 
 def respelt_pairs(one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn] = ()) -> list[tuple[str, str]]:
@@ -23,37 +29,45 @@ def respelt_pairs(one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn] 
     """
     if one.form and one.form == other.form:
         return []
-    shared = one.counts.join(other.counts, on="token").select("token", count=pl.col("len") + pl.col("len_right"))
-    telling = shared.filter(pl.col("count") <= max((len(one.rows) + len(other.rows)) / 5, 1000))
-    rarity = telling.sort("count", "token").select("token").with_row_index("rarity")
-    ours, theirs = _leads(one, rarity), _leads(other, rarity)
-    ours, theirs = ours.filter(among(ours["lead"], theirs["lead"])), theirs.filter(among(theirs["lead"], ours["lead"]))
-    return _judged(_nearest(one, other, ours, theirs), one, other, elsewhere) or [
-        pair[::-1] for pair in _judged(_nearest(other, one, theirs, ours), other, one, elsewhere)
+    tokens, ours = one.counts
+    theirs = look_up(*other.counts, tokens)
+    telling = (theirs > 0) & (ours + theirs <= max((len(one.rows) + len(other.rows)) / 5, 1000))
+    rarity = tokens[telling], (ours + theirs)[telling]
+    return _judged(_nearest(one, other, rarity), one, other, elsewhere) or [
+        pair[::-1] for pair in _judged(_nearest(other, one, rarity), other, one, elsewhere)
     ]
 
 
-def _leads(column: IdColumn, rarity: pl.DataFrame) -> pl.DataFrame:
+def _leads(ids: pl.DataFrame, rarity: Rarity) -> Iterator[pl.DataFrame]:
     """For each id, a hash of its rarest token, one of its two rarest, and so on; and one of its letters and digits."""
-    ranked = column.tokens.join(rarity, on="token")
-    order = np.sort(ranked["row"].to_numpy().astype(np.uint64) << 32 | ranked["rarity"].to_numpy())
-    rows, sums = (order >> 32).astype(np.uint32), rarity["token"].to_numpy()[order.astype(np.uint32)].cumsum()
-    places = np.arange(len(rows), dtype=np.int32)
-    starts = np.maximum.accumulate(np.where(np.diff(rows, prepend=-1) != 0, places, 0))
-    lead = sums - np.append(np.uint64(0), sums)[starts]
-    letters = column.rows.select("row", lead="letters", depth=pl.lit(1 << 30, pl.Int32))
-    return pl.concat([pl.DataFrame({"row": rows, "lead": lead, "depth": places - starts}), letters])
+    for part in ids.iter_slices(IDS_AT_ONCE):
+        tokens = part.select("row", "tokens").explode("tokens", empty_as_null=False)
+        tokens = tokens.with_columns(count=look_up(*rarity, tokens["tokens"].to_numpy()))
+        tokens = tokens.filter(pl.col("count") > 0).sort("row", "count", "tokens")
+        rows, sums, places = tokens["row"].to_numpy(), tokens["tokens"].to_numpy().cumsum(), np.arange(len(tokens))
+        starts = np.maximum.accumulate(np.where(np.diff(rows, prepend=-1) != 0, places, 0))
+        lead = sums - np.append(np.uint64(0), sums)[starts]
+        letters = part.select("row", lead="letters", depth=pl.lit(1 << 30, pl.Int64))
+        yield pl.concat([pl.DataFrame({"row": rows, "lead": lead, "depth": places - starts}), letters])
 
 
-def _nearest(one: IdColumn, other: IdColumn, ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+def _nearest(one: IdColumn, other: IdColumn, rarity: Rarity) -> pl.DataFrame:
     """For each `row` of `one` that `other` lacks, the `partner` that shares most of its rarest tokens."""
-    ours = ours.filter(~among(one.rows["key"], other.rows["key"]).gather(ours["row"]))
-    theirs = theirs.filter(among(theirs["lead"], ours["lead"])).select("lead", partner="row")
-    pairs = ours.join(theirs.filter(pl.len().over("lead") <= MOST_SHARING), on="lead")
-    pairs = pairs.filter(pl.col("depth") == pl.col("depth").max().over("row")).sort("row", "partner")
-    # Pairs that differ in the same tokens have the same difference of sums.
-    difference = one.rows["total"].gather(pairs["row"]) - other.rows["total"].gather(pairs["partner"])
-    return pairs.select("row", "partner", "depth", difference=difference)
+    theirs = pl.concat([NO_LEADS, *(part.drop("depth") for part in _leads(other.rows, rarity))]).sort("lead")
+    leads, partners = theirs["lead"].to_numpy(), theirs["row"].to_numpy()
+    totals = one.rows["total"].to_numpy(), other.rows["total"].to_numpy()
+    unmatched = one.rows.select("row", "tokens", "letters").filter(~among(one.rows["key"], other.rows["key"]))
+    found = [NO_PAIRS]
+    for ours in _leads(unmatched, rarity):
+        first, end = (places_in(leads, ours["lead"].to_numpy() + np.uint64(step)) for step in (0, 1))
+        ours = ours.with_columns(first=first, end=end).filter((end > first) & (end - first <= MOST_SHARING))
+        ours = ours.filter(pl.col("depth") == pl.col("depth").max().over("row"))
+        pairs = ours.select("row", "depth", place=pl.int_ranges("first", "end")).explode("place", empty_as_null=False)
+        partner = partners[pairs["place"].to_numpy()]
+        # Pairs that differ in the same tokens have the same difference of sums.
+        difference = totals[0][pairs["row"].to_numpy()] - totals[1][partner]
+        found.append(pairs.drop("place").with_columns(partner=partner, difference=difference).sort("row", "partner"))
+    return pl.concat(found)
 
 
 def _judged(
