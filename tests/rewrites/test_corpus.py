@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.errors import UserError
-from controlarm.rewrites.placeholders import protect, protect_output, restore
+from controlarm.rewrites.placeholders import protect, protect_output, restore, unquoted
 from controlarm.studies.rewrites.corpus.authors import author_keys
 from controlarm.studies.rewrites.corpus.prepare import prepare
 from controlarm.studies.rewrites.corpus.read import read_pairs
+from controlarm.studies.rewrites.corpus.source import Columns
 from controlarm.studies.rewrites.corpus.validation import validate
 from tests.rewrites.pairs import pairs_of
 
@@ -20,6 +21,11 @@ SPANS = {
         "(Lu et al., 2018)",
         "(Alberts & Miake-Lye, 1992; van der Berg and Roy 2013a)",
         "Lopes et al. (2021)",
+        "Mbeki (1998)",
+        "Mbeki and de Vries (1998b)",
+        "Mbeki, Roy, and Lu (1998)",
+        "(Mbeki et\nal.,\n1998)",
+        "[2, 7]",
         r"\citep[p. 3]{a,b}",
     ],
     "EQ": ["$x$", r"$k = \frac{1}{2}$", "$$a + b$$", r"\(x\)", r"\begin{align*}a\end{align*}"],
@@ -36,7 +42,11 @@ def test_each_span_becomes_one_placeholder(kind, span):
 
 
 @pytest.mark.parametrize(
-    "text", ["from $21 billion to $30", "$5-$10", "the war (1861)", "(May 2004)", "in [0, 1]", "US$4 (US$5)"]
+    "text",
+    [
+        *("from $21 billion to $30", "$5-$10", "the war (1861)", "(May 2004)", "in [0, 1]", "US$4 (US$5)"),
+        *("Grades lie in [2, 7].", "the range [2, 7]", "k \u2208 [2,7]", "a 95% CI of [12, 19]"),
+    ],
 )
 def test_prices_dates_and_intervals_stay(text):
     assert protect(text, {}) == text
@@ -91,7 +101,7 @@ def test_long_variants_and_section_titles_are_never_labels():
     pairs = pairs_of(
         [{"variant": "Reword this secret text for us", "role": "3.0 Our trial"}, {"variant": "A", "role": "Methods"}]
     )
-    assert pairs.sort("document").select("variant", "role").rows() == [("other", "other"), ("A", "Methods")]
+    assert pairs.sort("document").select("variant", "role").rows() == [("prompt-1", "other"), ("A", "Methods")]
 
 
 def test_each_fault_is_quarantined_with_its_reason(protocol):
@@ -120,7 +130,7 @@ def test_prompts_map_to_variants_and_long_ones_are_never_labels():
         for prompt in ("Polish", "Make it [much] shorter", "rewrite", "Say it all again in other words")
     ]
     pairs = pairs_of([*rows, {"prompt": "polish", "variant": "Z"}], {"polish": "A", "*[much]*": "B"})
-    assert pairs.sort("document")["variant"].to_list() == ["A", "B", "rewrite", "other", "Z"]
+    assert pairs.sort("document")["variant"].to_list() == ["A", "B", "rewrite", "prompt-1", "Z"]
 
 
 def test_a_table_in_any_order_and_spelling_gives_the_same_pairs(tmp_path):
@@ -177,3 +187,77 @@ def test_a_document_that_two_files_spell_differently_is_one(tmp_path, spellings)
     for file, spelling in zip(files, spellings, strict=True):
         file.write_text(f"doc_id,original,rewrite\n{spelling},One.,Two.\n{file.stem},Three.,Four.\n")
     assert read_pairs(files)["document"].to_list() == [spellings[0], "a", spellings[0], "b"]
+
+
+@pytest.mark.parametrize(
+    ("original", "rewrite", "same"),
+    [
+        ("Ice creeps slowly (Mbeki et al.,\n1998).", "Ice flows slowly (Mbeki et al., 1998).", True),
+        ("Ice creeps slowly (Mbeki & Roy, 1998).", "As Mbeki and Roy (1998) say, ice creeps.", True),
+        ("Ice creeps (Mbeki, 1998; Roy, 2001).", "Mbeki (1998) and Roy (2001) saw ice creep.", True),
+        ("Ice creeps slowly [3-5].", "Ice flows slowly [3], [4, 5].", True),
+        ("All grades lie in [2, 7].", "All grades lie between 2 and 7.", True),
+        ("Mbeki (1998) saw ice creep.", "Moyo (1998) saw ice creep.", False),
+        ("Ice creeps slowly (Mbeki, 1998).", "Ice creeps slowly (Mbeki, 1999).", False),
+    ],
+)
+def test_a_citation_may_change_its_form_and_both_texts_get_their_own_back(protocol, original, rewrite, same):
+    pairs = pairs_of([{"original": original, "rewrite": rewrite}])
+    assert validate(pairs, protocol.validation)[0].height == same
+    spans = json.loads(pairs["spans"][0])
+    assert restore(pairs["original"][0], spans, original=True) == original
+    assert restore(pairs["rewrite"][0], spans) == rewrite
+
+
+def test_a_citation_in_another_form_keeps_its_placeholder():
+    spans = {}
+    assert protect("Roy et al. (2001) agree.", spans) == "[[CIT1]] agree."
+    assert protect("It holds (Roy et al., 2001).", spans) == "It holds [[CIT1]]."
+
+
+CHATTY = [
+    "Revised: {}",
+    "**Polished paragraph:** {}",
+    "Rewritten text\n{}",
+    "Please find the polished version below:\n\n{}",
+    "Below is a tighter draft. {}",
+    "Thanks for sharing this! {}",
+    "Answer: Here's a clearer version of it: {}",
+    "{} This version keeps the meaning.",
+    "{} Would you like me to shorten it?",
+]
+PLAIN = ["Revised estimates agree. {}", "Great apes differ. {}", "{} A revised version appeared in 1862.", "Here, {}"]
+
+
+@pytest.mark.parametrize("frame", CHATTY + PLAIN)
+def test_chat_filler_is_told_from_prose(protocol, frame):
+    text = "The lichen spread over the northern wall within a decade of its building."
+    valid, _ = validate(pairs_of([{"original": text, "rewrite": frame.format(text)}]), protocol.validation)
+    assert valid.height == (frame in PLAIN)
+
+
+def test_quotation_marks_around_a_whole_rewrite_go():
+    assert pairs_of([{"rewrite": '"It is \u201cso\u201d."'}])["rewrite"][0] == "It is \u201cso\u201d."
+    assert unquoted('"It is "so", we say."', "It is so.") == 'It is "so", we say.'
+    assert unquoted('"Help" outsold "Rain"', "Help sold more.") == '"Help" outsold "Rain"'
+    assert unquoted('"Go now."', '"Leave."') == '"Go now."'
+
+
+def test_distinct_long_prompts_are_distinct_variants_and_keep_their_ids():
+    rows = [{"prompt": f"{verb} this passage for a lay reader"} for verb in ("Shorten", "Expand", "expand")]
+    pairs = pairs_of(rows).sort("document")
+    assert pairs["variant"].to_list() == ["prompt-2", "prompt-1", "prompt-1"]
+    assert pairs["pair_id"].equals(pairs_of(rows, {"*": "other"}).sort("document")["pair_id"])
+
+
+def test_a_wide_table_with_its_own_names_equals_the_long_one(tmp_path):
+    (tmp_path / "wide.csv").write_text("ID,Human,short,long,published\n1,a,b,c,2001\n2,d,,e,2002\n")
+    (tmp_path / "long.csv").write_text(
+        "doc_id,original,rewrite,prompt,year\n1,a,b,short,2001\n1,a,c,long,2001\n2,d,e,long,2002\n"
+    )
+    columns = Columns(original="human", rewrite=["short", "long"], doc_id="id", year="published")
+    assert read_pairs([tmp_path / "wide.csv"], columns).equals(read_pairs([tmp_path / "long.csv"]))
+    by_text = read_pairs([tmp_path / "wide.csv"], Columns(original="human", rewrite=["long"], doc_id="human"))
+    assert by_text["document"].to_list() == ["a", "d"]
+    with pytest.raises(UserError, match="--original"):
+        read_pairs([tmp_path / "wide.csv"])

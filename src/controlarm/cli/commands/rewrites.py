@@ -22,7 +22,20 @@ def command() -> None:
 @click.argument("name", callback=check_name)
 @click.argument("path", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--replace", is_flag=True, help="Pin these files although NAME already pins others.")
-def add(kind: str, name: str, path: Path, replace: bool) -> None:
+@click.option("--original", metavar="COLUMN", help="A source's column of originals.")
+@click.option("--rewrite", metavar="COLUMN", multiple=True, help="Its column of rewrites. Repeat it for each prompt's.")
+@click.option("--doc-id", metavar="COLUMN", help="Its column of documents.")
+@click.option("--column", "others", metavar="FIELD=COLUMN", multiple=True, help="Any other, such as year=published.")
+def add(
+    kind: str,
+    name: str,
+    path: Path,
+    replace: bool,
+    original: str | None,
+    rewrite: tuple[str, ...],
+    doc_id: str | None,
+    others: tuple[str, ...],
+) -> None:
     """Pin the file or folder PATH by SHA-256 under NAME.
 
     \b
@@ -37,12 +50,20 @@ def add(kind: str, name: str, path: Path, replace: bool) -> None:
     """
     from controlarm.studies.rewrites.add import add_files
 
+    if unpaired := [other for other in others if "=" not in other]:
+        raise UserError(f"--column {unpaired[0]} names no field; write it like year=published")
+    columns = dict(other.split("=", 1) for other in others)
+    texts = {"original": original, "rewrite": list(rewrite), "doc_id": doc_id}
     with contextlib.chdir(_study()):
-        click.echo(add_files(kind, name, path, replace))
+        click.echo(
+            add_files(kind, name, path, replace, columns | {key: value for key, value in texts.items() if value})
+        )
 
 
 @command.command()
-@click.argument("what", type=click.Choice(["inputs", "pilot", "ratings", "errors", "quarantine"]), metavar="WHAT")
+@click.argument(
+    "what", type=click.Choice(["inputs", "pilot", "ratings", "errors", "quarantine", "items"]), metavar="WHAT"
+)
 @click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 def export(what: str, folder: Path) -> None:
     """Write tables from the last `dvc repro` into FOLDER.
@@ -53,6 +74,7 @@ def export(what: str, folder: Path) -> None:
     ratings     the blinded rating sheets, after the lock
     errors      the worst and quarantined items, to be labelled
     quarantine  every quarantined pair, with its reason
+    items       each scored output, with its scores and changed facts
     """
     from controlarm.studies.rewrites.export import export as export_files
 

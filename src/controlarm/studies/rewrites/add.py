@@ -1,7 +1,8 @@
 """Check a user's files and pin them, so that a fault shows now and not halfway through a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from controlarm.errors import UserError
 from controlarm.provenance.pins import check_place
@@ -31,14 +32,16 @@ UNITS = {
 }
 
 
-def add_files(kind: str, name: str, path: Path, replace: bool) -> str:
+def add_files(kind: str, name: str, path: Path, replace: bool, columns: Mapping[str, Any] | None = None) -> str:
     """Returns a sentence for the user."""
     check_place(path, project_root())
     files = files_of(path, kind)
     if kind == "source":
-        count = add_source(name, files, replace)
+        count = add_source(name, files, replace, columns)
         remember_folder(path, files)
         return f"conf/source/{name}.yaml pins {count:,} pairs. Review it, and set `source: {name}` in params.yaml."
+    if columns:
+        raise UserError(f"only a source takes the names of columns; rename those of this {kind} in its file")
     if kind == "system" and name in RESERVED:
         raise UserError(f"{name} is a name of the study's own; choose another")
     source = load_params().source

@@ -100,7 +100,11 @@ def _quarantine() -> dict[str, bytes]:
         )
     texts = {
         name: pl.Series(
-            [restore(text, json.loads(spans)) for text, spans in pairs.select(name, "spans").rows()], dtype=pl.String
+            [
+                restore(text, json.loads(spans), name == "original")
+                for text, spans in pairs.select(name, "spans").rows()
+            ],
+            dtype=pl.String,
         )
         for name in ("original", "rewrite")
     }

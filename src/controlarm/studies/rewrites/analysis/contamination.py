@@ -45,7 +45,9 @@ def contamination_tables(results: Results, corpora: Mapping[str, Sequence[Path]]
     split, counts, gains = results.split, [], []
     passages = split.pairs(VAL, *CONFIRMATORY_SETS).unique("passage", keep="first", maintain_order=True)
     for corpus, files in corpora.items():
-        texts = [restore(text, json.loads(spans)) for text, spans in passages.select("original", "spans").rows()]
+        texts = [
+            restore(text, json.loads(spans), original=True) for text, spans in passages["original", "spans"].rows()
+        ]
         covered = dict(zip(passages["passage"], coverage(texts, files), strict=True))
         for name in split.available(VAL, *CONFIRMATORY_SETS):
             shares = np.array([covered[passage] for passage in split.pairs(name)["passage"].unique().sort()])

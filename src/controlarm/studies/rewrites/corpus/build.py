@@ -14,7 +14,8 @@ from controlarm.studies.rewrites.protocol import Validation
 
 def build_corpus(source: Source, rules: Validation) -> tuple[pl.DataFrame, pl.DataFrame]:
     command = f"controlarm rewrites add source {source.name} PATH"
-    raw = demo_pairs(source.demo) if source.demo else read_pairs([locate(file, command) for file in source.files])
+    files = [locate(file, command) for file in source.files]
+    raw = demo_pairs(source.demo) if source.demo else read_pairs(files, source.columns)
     valid, quarantined = validate(prepare(raw, source.variants), rules)
     if valid.is_empty():
         raise UserError(

@@ -8,7 +8,7 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.provenance.hashes import sha256_json
-from controlarm.rewrites.placeholders import protect
+from controlarm.rewrites.placeholders import protect, unquoted
 from controlarm.studies.rewrites.corpus.authors import author_keys
 from controlarm.tables.header import shown
 
@@ -29,13 +29,13 @@ def prepare(raw: pl.DataFrame, variants: Mapping[str, str]) -> pl.DataFrame:
     )
     pairs = pairs.with_columns(variant.fill_null(_variants_of(pairs["prompt"], variants)))
     pairs = pairs.with_columns(_one_spelling(name) for name in ("variant", "prompt", "model", "discipline", "role"))
-    pairs = _with_document_fields(_with_ids(pairs))
+    pairs = _with_document_fields(_with_numbered_prompts(_with_ids(pairs), variants))
     pairs = pairs.with_columns(_labels_of(pairs[name]) for name in ("model", "discipline"))
     originals, rewrites, all_spans = [], [], []
     for original, rewrite in pairs.select("original", "rewrite").iter_rows():
         # The rewrite is numbered first, so that a system's input owes nothing to the original.
         spans: dict[str, str] = {}
-        rewrites.append(protect(rewrite, spans))
+        rewrites.append(protect(unquoted(rewrite, original), spans))
         originals.append(protect(original, spans))
         all_spans.append(json.dumps(spans, ensure_ascii=False))
     return pairs.with_columns(original=pl.Series(originals), rewrite=pl.Series(rewrites), spans=pl.Series(all_spans))
@@ -50,17 +50,32 @@ def _labels_of(names: pl.Series) -> pl.Series:
     return names.replace({name: label_of(name) for name in names.drop_nulls().unique()})
 
 
-def _variants_of(prompts: pl.Series, variants: Mapping[str, str]) -> pl.Series:
-    def variant(prompt: str) -> str:
-        matching = (
-            name
-            for pattern, name in variants.items()
-            if fnmatchcase(prompt.casefold(), pattern.casefold().replace("[", "[[]"))
-        )
-        return next(matching, prompt if 0 < len(prompt) <= LONGEST_VARIANT else OTHER)
+def _mapped(prompt: str, variants: Mapping[str, str]) -> str | None:
+    patterns = (
+        pattern for pattern in variants if fnmatchcase(prompt.casefold(), pattern.casefold().replace("[", "[[]"))
+    )
+    return next(map(variants.get, patterns), None)
 
+
+def _variants_of(prompts: pl.Series, variants: Mapping[str, str]) -> pl.Series:
     prompts = prompts.fill_null("")
-    return prompts.replace_strict({prompt: variant(prompt) for prompt in prompts.unique()}, return_dtype=pl.String)
+    names = {
+        prompt: _mapped(prompt, variants) or (prompt if 0 < len(prompt) <= LONGEST_VARIANT else OTHER)
+        for prompt in prompts.unique()
+    }
+    return prompts.replace_strict(names, return_dtype=pl.String)
+
+
+def _with_numbered_prompts(pairs: pl.DataFrame, variants: Mapping[str, str]) -> pl.DataFrame:
+    """A prompt too long to be a label becomes `prompt-1` and so on, in alphabetical order.
+
+    This follows the making of ids, which would otherwise change whenever a prompt is added.
+    """
+    prompts = pairs.filter(variant=OTHER)["prompt"].drop_nulls().unique().sort()
+    unnamed = [prompt for prompt in prompts if len(prompt) > LONGEST_VARIANT and not _mapped(prompt, variants)]
+    labels = {prompt: f"prompt-{number}" for number, prompt in enumerate(sorted(unnamed, key=str.casefold), 1)}
+    numbered = pl.col("prompt").replace_strict(labels, default=OTHER, return_dtype=pl.String)
+    return pairs.with_columns(variant=pl.when(variant=OTHER).then(numbered).otherwise("variant"))
 
 
 def _one_spelling(name: str) -> pl.Expr:

@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.errors import UserError
-from controlarm.tables.header import shown
+from controlarm.studies.rewrites.corpus.source import Columns
+from controlarm.tables.header import column_key, shown
 from controlarm.tables.ids import comparison_keys
 from controlarm.tables.read import read_table
 
-TEXTS = ("original", "rewrite")
 NAMES = {
     "pair_id": ("pair_id",),
     "document": ("doc_id", "document_id", "document"),
@@ -26,23 +26,43 @@ NAMES = {
 NOT_GIVEN = r"(?i)^(n/?a|#n/a|nan|none|null|unknown|n\.? ?d\.?|-+|\?)$"
 
 
-def read_pairs(files: Sequence[Path]) -> pl.DataFrame:
-    """TEXTS and the columns of NAMES, null where a file lacks them. Years are numbers."""
-    pairs = pl.concat(map(_read_file, files))
+def read_pairs(files: Sequence[Path], columns: Columns | None = None) -> pl.DataFrame:
+    """`original`, `rewrite` and the columns of NAMES, null where a file lacks them. Years are numbers."""
+    pairs = pl.concat(_read_file(file, columns or Columns()) for file in files)
     if pairs.is_empty():
         raise UserError(f"{files[0]} has no pairs under its header; add some")
     # One document spelt in two ways, as 101 and 101.0, would be split as two.
     return pairs.with_columns(pl.col("document").min().over(pl.coalesce("key", "document"))).drop("key")
 
 
-def _read_file(path: Path) -> pl.DataFrame:
-    table = read_table(path, TEXTS, [name for names in NAMES.values() for name in names], lists=NAMES["authors"])
-    found = {column: next((name for name in names if name in table.columns), None) for column, names in NAMES.items()}
+def _read_file(path: Path, columns: Columns) -> pl.DataFrame:
+    given = {column: getattr(columns, names[0]) for column, names in NAMES.items()}
+    required = list(dict.fromkeys([columns.original, *columns.rewrite, *filter(None, given.values())]))
+    taken = set(map(column_key, required))
+    usual = [name for column, names in NAMES.items() for name in names if not given[column]]
+    usual = [name for name in usual if column_key(name) not in taken]
+    try:
+        table = read_table(path, required, usual, lists=[columns.authors] if columns.authors else NAMES["authors"])
+    except UserError as error:
+        advice = ", or name yours with --original and --rewrite" * str(error).endswith("rename the column")
+        raise UserError(f"{error}{advice}") from error
+    found = {
+        column: given[column] or next((name for name in names if name in usual and name in table.columns), None)
+        for column, names in NAMES.items()
+    }
     if not found["document"]:
-        raise UserError(f"{path} has no column named doc_id or document; add one, since the splits are by document")
-    table = table.select(
-        *TEXTS, **{column: pl.col(name) if name else pl.lit(None, pl.String) for column, name in found.items()}
-    ).with_columns(pl.all().str.normalize("NFC"))
+        raise UserError(
+            f"{path} has no column named doc_id or document, and the splits are by document; name one with "
+            f"--doc-id, or pass --doc-id {columns.original} if no two originals come from one document"
+        )
+    fields = {column: pl.col(name) if name else pl.lit(None, pl.String) for column, name in found.items()}
+    parts = [table.select(original=columns.original, rewrite=name, **fields) for name in columns.rewrite]
+    if len(parts) > 1:
+        parts = [
+            part.drop_nulls("rewrite").with_columns(pl.col("pair_id") + f":{name}", prompt=pl.lit(name))
+            for name, part in zip(columns.rewrite, parts, strict=True)
+        ]
+    table = pl.concat(parts).with_columns(pl.all().str.normalize("NFC"))
     for column in "discipline", "year", "role":
         table = table.with_columns(pl.when(~pl.col(column).str.contains(NOT_GIVEN)).then(column))
     years = table["year"].str.extract(r"(?:^|\D)([12],?\d{3})(?:\D|$)").str.replace(",", "").cast(pl.Int64)

@@ -27,6 +27,23 @@ class HeldOut(Settings):
     variant: str | None = "auto"
 
 
+class Columns(Settings):
+    """The user's own names for the columns. Several under `rewrite` are the wide layout: one column for each prompt."""
+
+    original: str = "original"
+    rewrite: list[str] = Field(["rewrite"], min_length=1)
+    doc_id: str | None = None
+    passage_id: str | None = None
+    pair_id: str | None = None
+    variant: str | None = None
+    prompt: str | None = None
+    model: str | None = None
+    authors: str | None = None
+    discipline: str | None = None
+    year: str | None = None
+    section_role: str | None = None
+
+
 class Source(Settings):
     """`variants` maps patterns of prompts to variants; the first that matches counts.
 
@@ -36,6 +53,7 @@ class Source(Settings):
     name: str = ""
     demo: Demo | None = None
     files: list[Pin] = []
+    columns: Columns = Columns()
     variants: dict[str, str] = {}
     held_out: HeldOut = HeldOut()
     retrained: dict[str, str] = {}

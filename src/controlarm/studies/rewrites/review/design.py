@@ -80,7 +80,9 @@ def _block(
         for rater in range(settings.raters):
             condition = conditions[(item + rater * (block == SQUARE)) % len(conditions)]
             output = pair["original"] if condition == ORIGINAL else scored.runs[condition][0]["output"][row]
-            text = " ".join(restore(output, spans if condition == ORIGINAL else offered).split())
+            text = " ".join(
+                (restore(output, spans, original=True) if condition == ORIGINAL else restore(output, offered)).split()
+            )
             yield {
                 "code": code_of(settings.seed, block, rater, pair["pair_id"], condition, text),
                 "block": block,

@@ -36,7 +36,10 @@ def error_sample(results: Results, quarantine: pl.DataFrame, settings: Review) -
     return pl.DataFrame(
         {"code": code_of(row["origin"], row["pair_id"])}
         | {name: row[name] for name in ("origin", "reason", "pair_id")}
-        | {name: restore(row[name], json.loads(row["spans"])) for name in ("original", "rewrite", "output")}
+        | {
+            name: restore(row[name], json.loads(row["spans"]), name == "original")
+            for name in ("original", "rewrite", "output")
+        }
         for row in pl.concat(parts).iter_rows(named=True)
     )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.errors import UserError
-from controlarm.rewrites.placeholders import protect_output
+from controlarm.rewrites.placeholders import protect_output, unquoted
 from controlarm.tables.header import shown
 from controlarm.tables.read import read_table
 
@@ -22,12 +22,15 @@ def read_outputs(files: Sequence[Path], items: pl.DataFrame, most_characters: in
         raise UserError(f"{files[0]} has several outputs for {shown(twice.unique().sort())}; keep one for each pair")
     if len(long := table["pair_id"].filter(table["output"].str.len_chars() > most_characters)):
         raise UserError(f"{files[0]}: the output for {shown(long)} has over {most_characters:,} characters; cut it")
-    known = table.join(items.select("pair_id", "spans"), on="pair_id", maintain_order="left")
+    known = table.join(items.select("pair_id", "spans", "rewrite"), on="pair_id", maintain_order="left")
     if known.is_empty():
         raise UserError(
             f"no pair_id of {files[0]} is in this source; take the ids from `controlarm rewrites export inputs FOLDER`"
         )
-    outputs = [protect_output(output, json.loads(spans)) for output, spans in known.select("output", "spans").rows()]
+    outputs = [
+        protect_output(unquoted(output, rewrite), json.loads(spans))
+        for output, rewrite, spans in known.select("output", "rewrite", "spans").rows()
+    ]
     return known.select("pair_id", output=pl.Series(outputs))
 
 
