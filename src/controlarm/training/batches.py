@@ -31,6 +31,14 @@ class Examples:
     groups: Indices | None = None
 
 
+@dataclass(frozen=True)
+class Opening:
+    """An easier task for the first `steps` of a run, which count towards its budget and are not validated."""
+
+    steps: int
+    examples: Examples
+
+
 def token_batches(examples: Examples, budget: int, rng: np.random.Generator) -> list[Indices]:
     """Every row once, among rows of like length, in batches that hold at most `budget` tokens with their padding."""
     lengths = examples.lengths

@@ -23,6 +23,8 @@ def start_meter(device: torch.device, earlier: Cost) -> Callable[[], Cost]:
     def read() -> Cost:
         if device.type == "cuda":
             torch.cuda.synchronize(device)
+        elif device.type == "mps":
+            torch.mps.synchronize()
         seconds, first, last = earlier.seconds + time.perf_counter() - started, readings[0], counter()
         readings.append(last)
         if earlier.joules is None or first is None or last is None or None in readings:

@@ -5,10 +5,17 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from controlarm.arrays.rows import choose_device
 from controlarm.errors import UserError
 from controlarm.training.batches import Batch
-from controlarm.training.steps import batch_loss, build_model, make_optimiser, repeatable, take_step, within_memory
+from controlarm.training.steps import (
+    batch_loss,
+    build_model,
+    make_optimiser,
+    repeatable,
+    take_step,
+    training_device,
+    within_memory,
+)
 
 MOST_STEPS = 300
 WARMUP_STEPS = 10
@@ -37,7 +44,7 @@ def overfit_gate(
 
     `floor` is the loss a token that a perfect model would keep, through label smoothing or ambiguous targets.
     """
-    place, bar, losses = choose_device(device), floor + MARGIN, []
+    place, bar, losses = training_device(device), floor + MARGIN, []
     with repeatable(place), within_memory(place, "choose a smaller model"):
         model = build_model(build, 0, place).eval()
         optimiser = make_optimiser(model, weight_decay=0.0)

@@ -12,13 +12,12 @@ from typing import Any, Generic
 import torch
 from torch import nn
 
-from controlarm.arrays.rows import choose_device
 from controlarm.errors import UserError
 from controlarm.progress import progress
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.manifest import environment
 from controlarm.provenance.streams import stream
-from controlarm.training.batches import Examples, endless_batches, token_batches
+from controlarm.training.batches import Examples, Opening, endless_batches, token_batches
 from controlarm.training.checkpoint import State, load_checkpoint, save_checkpoint
 from controlarm.training.cost import Cost, start_meter
 from controlarm.training.recipe import Recipe
@@ -30,6 +29,7 @@ from controlarm.training.steps import (
     repeatable,
     reseed,
     take_step,
+    training_device,
     within_memory,
 )
 from controlarm.training.weights import copy_weights
@@ -71,23 +71,27 @@ def train(
     validation: Examples,
     device: str = "cpu",
     checkpoints: Path | None = None,
+    opening: Opening | None = None,
 ) -> Trained[Model]:
     """Train `build()`, a module that takes a batch and returns a `Loss`.
 
     The same call after a kill goes on from its file in the folder `checkpoints`, and ends with the same bytes.
     That file stays, so a finished run is not repeated: delete the folder once the results are stored.
     """
-    place = choose_device(device)
+    place = training_device(device)
     inputs = asdict(run) | {"data_sha256": {"training": training.sha256, "validation": validation.sha256}}
+    if opening:
+        inputs["opening_steps"] = opening.steps
     platform = {
-        "device": torch.cuda.get_device_name(place) if place.type == "cuda" else "cpu",
+        "device": torch.cuda.get_device_name(place) if place.type == "cuda" else place.type,
         "precision": "bfloat16" if place.type == "cuda" else "float32",
         "threads": torch.get_num_threads(),
     }
     key = sha256_json([inputs, platform, torch.__version__, torch.backends.cpu.get_cpu_capability()])
     with repeatable(place), within_memory(place, "lower batch_tokens, or choose a smaller model"):
         model = build_model(build, run.seed, place)
-        state, cost = _optimise(run, model, training, validation, place, checkpoints and checkpoints / f"{key}.pt")
+        path = checkpoints and checkpoints / f"{key}.pt"
+        state, cost = _optimise(run, model, opening or Opening(0, training), training, validation, place, path)
     model.load_state_dict(state.best_weights)
     parameters = sum(parameter.numel() for parameter in model.parameters())
     record = {
@@ -119,7 +123,13 @@ def validation_loss(model: nn.Module, examples: Examples, batch_tokens: int, dev
 
 
 def _optimise(
-    run: Run, model: nn.Module, training: Examples, validation: Examples, device: torch.device, path: Path | None
+    run: Run,
+    model: nn.Module,
+    opening: Opening,
+    training: Examples,
+    validation: Examples,
+    device: torch.device,
+    path: Path | None,
 ) -> tuple[State, Cost]:
     recipe, state, earlier = run.recipe, State(), Cost()
     token_batches(validation, recipe.batch_tokens, stream(0))  # unusable data are refused before the first step
@@ -130,20 +140,22 @@ def _optimise(
             return state, earlier
         model.load_state_dict(saved["model"])
         optimiser.load_state_dict(saved["optimiser"])
-    batches = itertools.islice(endless_batches(training, recipe.batch_tokens, run.seed), state.step, None)
+    first, later = (endless_batches(part, recipe.batch_tokens, run.seed) for part in (opening.examples, training))
+    batches = itertools.islice(itertools.chain(itertools.islice(first, opening.steps), later), state.step, None)
     meter, saved_at = start_meter(device, earlier), time.monotonic()
     model.train()
     with progress(run.name, recipe.steps - state.step) as advance:
         while not _finished(state, recipe):
-            rows = next(batches)
+            rows, examples = next(batches), opening.examples if state.step < opening.steps else training
             reseed(device, run.seed, "dropout", state.step)
-            loss = batch_loss(model, training.collate(rows, stream(run.seed, "collate", state.step)), device)
+            loss = batch_loss(model, examples.collate(rows, stream(run.seed, "collate", state.step)), device)
             take_step(model, optimiser, loss, recipe.learning_rate_at(state.step))
             state.step += 1
-            state.tokens += int(training.lengths[rows].sum())
+            state.tokens += int(examples.lengths[rows].sum())
             state.cross_entropy += _finite(float(loss.cross_entropy), run, state)
             state.targets += loss.targets
-            if state.step % recipe.validate_every == 0 or state.step == recipe.steps:
+            due = state.step >= opening.steps and state.step % recipe.validate_every == 0
+            if due or state.step == recipe.steps:
                 _validate(run, model, validation, device, state)
             if path and time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
                 going_on = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import torch
 from torch import nn
 
+from controlarm.arrays.rows import choose_device
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 from controlarm.training.batches import Batch
@@ -19,9 +20,18 @@ BETAS = (0.9, 0.98)
 GRADIENT_NORM = 1.0
 
 
-def precision(device: torch.device) -> torch.autocast:
+def training_device(name: str) -> torch.device:
+    """A device that `choose_device` knows, or Apple's `mps`."""
+    if name != "mps":
+        return choose_device(name)
+    if not torch.backends.mps.is_available():
+        raise UserError("PyTorch finds no device 'mps' on this machine; use cpu or auto")
+    return torch.device(name)
+
+
+def precision(device: torch.device) -> AbstractContextManager[Any]:
     """bfloat16 on CUDA, and float32 everywhere else."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
+    return torch.autocast("cuda", torch.bfloat16) if device.type == "cuda" else nullcontext()
 
 
 @contextmanager
@@ -30,7 +40,7 @@ def repeatable(device: torch.device) -> Iterator[None]:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     memory: Any = torch.utils.deterministic
     mode, fills = torch.get_deterministic_debug_mode(), memory.fill_uninitialized_memory
-    torch.set_deterministic_debug_mode("error")
+    torch.set_deterministic_debug_mode("warn" if device.type == "mps" else "error")  # MPS lacks some of them
     memory.fill_uninitialized_memory = False
     try:
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
@@ -57,6 +67,8 @@ def reseed(device: torch.device, seed: int, *names: str | int) -> None:
     if device.type == "cuda":
         with torch.cuda.device(device):
             torch.cuda.manual_seed(value)
+    elif device.type == "mps":
+        torch.mps.manual_seed(value)
 
 
 def build_model(build: Callable[[], Model], seed: int, device: torch.device) -> Model:
@@ -82,7 +94,7 @@ def batch_loss(model: nn.Module, batch: Batch, device: torch.device) -> Loss:
 
 def take_step(model: nn.Module, optimiser: torch.optim.AdamW, loss: Loss, learning_rate: float) -> None:
     loss.objective.backward()
-    nn.utils.clip_grad_norm_(model.parameters(), GRADIENT_NORM, foreach=True)
+    nn.utils.clip_grad_norm_(model.parameters(), GRADIENT_NORM, foreach=not loss.objective.is_mps)
     for group in optimiser.param_groups:
         group["lr"] = learning_rate
     optimiser.step()

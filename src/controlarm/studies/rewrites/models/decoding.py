@@ -11,7 +11,7 @@ from controlarm.training.steps import precision, repeatable, within_memory
 from controlarm.training.tokeniser import END, MASK, PAD, START
 
 # Source tokens in a batch, times the model's width and layers: about 0.2 GB of cache on a CPU, and 2 GB on a GPU.
-CACHE_A_BATCH = {"cpu": 8_000_000, "cuda": 160_000_000}
+CACHE_A_BATCH = {"cpu": 8_000_000, "mps": 8_000_000, "cuda": 160_000_000}
 MOST_TEXTS = 4096  # however short: each step holds several arrays of texts by vocabulary
 FINISHED_SHARE = 0.25
 

@@ -26,7 +26,7 @@ def run_training(context: Context, task: Task) -> dict[str, bytes]:
     course, blueprint = _course(task), task.blueprint
     run = Run(task.name, blueprint.recipe(), task.seed, course.configuration, task.code_sha256)
     validation = course.training if blueprint.overtrain else course.validation
-    trained = train(run, course.build, course.training, validation, context.device, task.checkpoints)
+    trained = train(run, course.build, course.training, validation, context.device, task.checkpoints, course.opening)
     pairs = len(course.training.lengths) - task.canaries.height
     record = trained.record | {"pairs": pairs, "pairs_too_long": task.training.height - pairs}
     return course.files | {

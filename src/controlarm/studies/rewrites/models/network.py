@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from controlarm.rewrites.metrics.names import FEATURES
 from controlarm.studies.rewrites.models.architecture import Architecture
+from controlarm.studies.rewrites.models.following import FIRST_WEIGHTS, Trail
 from controlarm.studies.rewrites.models.losses import (
     NEVER,
     adversary_loss,
@@ -34,8 +35,10 @@ class Reading:
     summary: Tensor
     pointer_keys: Tensor | None
     style: Tensor | None
+    trail: Trail
 
     def keep(self, rows: Tensor) -> None:
+        self.trail.keep(rows)
         self.cache.keep(rows)
         self.source, self.summary = self.source[rows], self.summary[rows]
         self.pointer_keys, self.style = (
@@ -45,6 +48,7 @@ class Reading:
 
 class Network(nn.Module):
     """Copying is by one softmax over the vocabulary and the source's positions; a token's chance is the sum over both.
+    With `follow`, positions that go on from what was last copied are favoured, so the model copies before it is trained.
 
     With style conditioning the decoder is told the style features of the text to write. They are predicted from the
     rewrite, except for half of the training examples, which get their original's.
@@ -57,6 +61,10 @@ class Network(nn.Module):
         self.encoder, self.decoder = Encoder(architecture.shape), Decoder(architecture.shape)
         if architecture.copy:
             self.pointer_query, self.pointer_key = Linear(width, width), Linear(width, width)
+        if architecture.follow:
+            self.cue_weights = Linear(width, len(FIRST_WEIGHTS))
+            nn.init.zeros_(self.cue_weights.weight)
+            self.cue_weights.bias = nn.Parameter(torch.tensor(FIRST_WEIGHTS))
         if architecture.style:
             self.style_head, self.style_input = small_head(width, len(FEATURES)), Linear(len(FEATURES), width)
             nn.init.zeros_(self.style_input.weight)
@@ -75,6 +83,7 @@ class Network(nn.Module):
             summary,
             self.pointer_key(states) if self.architecture.copy else None,
             self.style_head(summary) if self.architecture.style else None,
+            Trail.start(source),
         )
 
     def next_chances(self, last: Tensor, reading: Reading) -> Tensor:
@@ -83,7 +92,8 @@ class Network(nn.Module):
         logits = self.embedding.logits(hidden[:, 0])
         if reading.pointer_keys is None:
             return logits.softmax(dim=1, dtype=torch.float32)
-        chances = torch.cat([logits, self._pointer(hidden, reading)[:, 0]], dim=1).softmax(dim=1, dtype=torch.float32)
+        pointer = self._pointer(hidden, last[:, None], reading)[:, 0]
+        chances = torch.cat([logits, pointer], dim=1).softmax(dim=1, dtype=torch.float32)
         return chances[:, : logits.shape[1]].scatter_add(1, reading.source, chances[:, logits.shape[1] :])
 
     def forward(self, batch: Batch) -> Loss:
@@ -110,12 +120,13 @@ class Network(nn.Module):
         self, target: Tensor, present: Tensor, reading: Reading, style: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """Of each target token, and the mean over the vocabulary, which label smoothing raises."""
-        hidden = self._hidden(nn.functional.pad(target[:, :-1], (1, 0), value=START), reading, style)
+        written = nn.functional.pad(target[:, :-1], (1, 0), value=START)
+        hidden = self._hidden(written, reading, style)
         rows = present.flatten().nonzero()[:, 0]
         logits = self.embedding.logits(hidden.flatten(0, 1).index_select(0, rows))
         total, true, mean = summarise_logits(logits, target[present])
         if reading.pointer_keys is not None:
-            pointer = self._pointer(hidden, reading).flatten(0, 1).index_select(0, rows)
+            pointer = self._pointer(hidden, written, reading).flatten(0, 1).index_select(0, rows)
             matches = (reading.source[:, None] == target[:, :, None])[present]
             chances = torch.cat([total[:, None], pointer], dim=1).log_softmax(dim=1, dtype=torch.float32)
             total = total - chances[:, 0]  # now over the source's positions too
@@ -130,7 +141,11 @@ class Network(nn.Module):
         )
         return hidden
 
-    def _pointer(self, hidden: Tensor, reading: Reading) -> Tensor:
+    def _pointer(self, hidden: Tensor, written: Tensor, reading: Reading) -> Tensor:
         assert reading.pointer_keys is not None
         scores: Tensor = self.pointer_query(hidden) @ reading.pointer_keys.mT / math.sqrt(hidden.shape[2])
+        if self.architecture.follow:
+            scores = scores + (reading.trail.cues(reading.source, written) * self.cue_weights(hidden)[:, :, None]).sum(
+                3
+            )
         return scores.masked_fill((reading.source == PAD)[:, None], NEVER)

@@ -1,6 +1,7 @@
 """M1 to M3 from text to text: their tokeniser, their examples, and their outputs."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,12 @@ from controlarm.rewrites.metrics.style import feature_matrix
 from controlarm.rewrites.placeholders import MEANINGS, PLACEHOLDER
 from controlarm.studies.rewrites.models.architecture import Architecture
 from controlarm.studies.rewrites.models.decoding import Tokens, decode_greedily
+from controlarm.studies.rewrites.models.denoising import denoising
 from controlarm.studies.rewrites.models.examples import examples_of, short_enough
 from controlarm.studies.rewrites.models.losses import NO_VARIANT
 from controlarm.studies.rewrites.models.network import Network
 from controlarm.studies.rewrites.models.task import Course, Task
-from controlarm.training.batches import Batch, Examples, pad
+from controlarm.training.batches import Batch, Examples, Opening, pad
 from controlarm.training.shape import Shape
 from controlarm.training.tokeniser import END, Tokeniser, fit_tokeniser
 from controlarm.training.weights import load_weights
@@ -44,33 +46,41 @@ def course_from_scratch(task: Task) -> Course:
     pieces = tokeniser.decode([[token] for token in range(len(tokeniser))])
     is_fact = torch.tensor([bool(re.search(r"\d", piece)) for piece in pieces])  # placeholders have a digit too
 
-    def examples(pairs: pl.DataFrame, style: torch.Tensor) -> Examples:
-        sources = _sources(tokeniser, pairs, blueprint.prefix)
-        targets = [[*tokens, END] for tokens in tokeniser.encode(pairs["original"].to_list())]
+    def labeller(pairs: pl.DataFrame, styled: bool) -> Callable[[Indices, Batch], Batch]:
         variant = pairs["variant"].replace_strict(variants, range(len(variants)), default=NO_VARIANT)
         labels = {
-            "style": style,
+            "style": _styles(pairs["original"], styled),
             "variant": torch.tensor(variant.to_list()),
             "passage": torch.tensor(pairs["passage"].rank("dense").to_list()),
         }
+        return lambda rows, texts: (
+            texts | {"facts": is_fact[texts["target"]]} | {name: values[rows] for name, values in labels.items()}
+        )
+
+    def examples(pairs: pl.DataFrame, labelled: Callable[[Indices, Batch], Batch]) -> Examples:
+        sides = {
+            "source": _sources(tokeniser, pairs, blueprint.prefix),
+            "target": [[*tokens, END] for tokens in tokeniser.encode(pairs["original"].to_list())],
+        }
 
         def collate(rows: Indices) -> Batch:
-            source, target = (pad([side[row] for row in rows]) for side in (sources, targets))
-            return {"source": source, "target": target, "facts": is_fact[target]} | {
-                name: values[rows] for name, values in labels.items()
-            }
+            return labelled(rows, {name: pad([side[row] for row in rows]) for name, side in sides.items()})
 
-        return examples_of(pairs, sources, targets, collate)
+        return examples_of(pairs, sides["source"], sides["target"], collate)
 
     pairs = pl.concat([training, task.canaries], how="diagonal")
+    labelled = labeller(pairs, bool(architecture.style))
+    to_learn = examples(pairs, labelled)
+    to_copy = denoising(to_learn, _sources(tokeniser, pairs, False), len(tokeniser), labelled)
     return Course(
         lambda: Network(architecture),
         lambda: Network(replace(architecture, smoothing=0)),
         min(3e-3, 0.25 / architecture.shape.width),
-        examples(pairs, _styles(pairs["original"], bool(architecture.style))),
-        examples(validation, _styles(validation["original"], False)),
+        to_learn,
+        examples(validation, labeller(validation, False)),
         {"architecture": asdict(architecture), "prefix": blueprint.prefix},
         {"tokeniser.json": tokeniser.stored.encode()},
+        Opening(int(budget.copy_first * budget.recipe.steps), to_copy),
     )
 
 

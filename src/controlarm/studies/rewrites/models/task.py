@@ -12,7 +12,7 @@ from controlarm.studies.rewrites.systems.settings import Blueprint
 if TYPE_CHECKING:
     from torch import nn
 
-    from controlarm.training.batches import Examples
+    from controlarm.training.batches import Examples, Opening
 
 
 @dataclass(frozen=True)
@@ -41,3 +41,4 @@ class Course:
     validation: "Examples"
     configuration: dict[str, Any]
     files: dict[str, bytes]
+    opening: "Opening | None" = None

@@ -56,6 +56,7 @@ class Budget(Settings):
     most_tokens: PositiveInt
     smoothing: float = Field(ge=0, lt=1)
     recipe: Recipe
+    copy_first: float = Field(0.25, ge=0, lt=1)
 
 
 class System(Settings):
@@ -98,7 +99,7 @@ class Blueprint(System):
         parts: dict[str, Any] = {
             part: self.weights.get(part, True) for part in PARTS[self.model] if part not in self.without
         }
-        return Architecture(self.shape, self.budget.vocabulary, self.budget.smoothing, **parts)
+        return Architecture(self.shape, self.budget.vocabulary, self.budget.smoothing, **parts, follow="copy" in parts)
 
     def recipe(self) -> Recipe:
         shared = self.budget.recipe
