@@ -59,7 +59,7 @@ def embed_texts(encoder: Encoder, texts: Sequence[str], store: Path | None = Non
                     tokenizer, [encoder.text.prefix + text for text in part], encoder.text.max_tokens
                 )
                 vectors: dict[int, Floats] = {}
-                for batch in _batches(tokens, TOKENS_IN_BATCH[place.type]):
+                for batch in batches_by_length(tokens, TOKENS_IN_BATCH[place.type]):
                     vectors.update(zip(batch, model.of_tokens([tokens[row] for row in batch]), strict=True))
                     advance(sum(len(part[row]) for row in batch))
                 found[number] = arrays = {"rows": np.stack([vectors[row] for row in range(len(part))]), "cut": cut}
@@ -110,11 +110,11 @@ def _begin(encoder: Encoder, count: int, store: Path | None, device: str) -> tup
     if encoder.local:
         recipe["model"] = Path(encoder.model).name  # where it lies at this site is private, and changes no vector
     if encoder.precision == "auto":
-        recipe["precision"] = "bfloat16" if _has_bfloat16(place) else "float32"
+        recipe["precision"] = "bfloat16" if has_bfloat16(place) else "float32"
     return place, Chunks(store, recipe)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
@@ -135,7 +135,7 @@ def _tokenise(tokenizer: Any, texts: list[str], most: int) -> tuple[list[list[in
     return tokens, cut
 
 
-def _batches(tokens: list[list[int]], budget: int) -> Iterator[list[int]]:
+def batches_by_length(tokens: list[list[int]], budget: int) -> Iterator[list[int]]:
     order = sorted(range(len(tokens)), key=lambda row: -len(tokens[row]))
     while order:
         count = max(1, budget // len(tokens[order[0]]))

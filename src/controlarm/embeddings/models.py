@@ -59,7 +59,7 @@ class Model:
 
 
 def load_model(encoder: Encoder, device: torch.device, precision: str) -> Model:
-    network, loading = _pretrained(transformers.AutoModel, encoder, dtype=torch.float32, output_loading_info=True)
+    network, loading = load_pretrained(transformers.AutoModel, encoder, dtype=torch.float32, output_loading_info=True)
     unused = ("decoder.",) if encoder.pooling == "pooler" else ("decoder.", "pooler.")
     if missing := sorted(key for key in loading["missing_keys"] if not key.startswith(unused)):
         raise UserError(
@@ -78,7 +78,7 @@ def load_model(encoder: Encoder, device: torch.device, precision: str) -> Model:
 
 
 def load_tokenizer(encoder: Encoder) -> Any:
-    tokenizer = _pretrained(transformers.AutoTokenizer, encoder, truncation_side="right")
+    tokenizer = load_pretrained(transformers.AutoTokenizer, encoder, truncation_side="right")
     if len(tokenizer) <= len(tokenizer.all_special_tokens):  # transformers makes one up where the files are absent
         if is_offline(encoder):
             raise not_loaded(encoder, FileNotFoundError())
@@ -86,7 +86,7 @@ def load_tokenizer(encoder: Encoder) -> Any:
     return tokenizer
 
 
-def _pretrained(kind: Any, encoder: Encoder, **options: Any) -> Any:
+def load_pretrained(kind: Any, encoder: Encoder, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     options |= {"revision": None if encoder.local else encoder.revision, "local_files_only": is_offline(encoder)}

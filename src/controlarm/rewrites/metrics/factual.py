@@ -19,6 +19,7 @@ NUMBER = re.compile(
     rf"|\s?[\u00d7x*·]\s?10(?P<raised>[⁻⁺]?[{SUPERSCRIPTS[:10]}]{{1,3}}))?"
     r"(?P<percent>\s?(?:%|per ?cent\b))?"
 )
+NAME_WITH_DIGITS = re.compile(r"\b(?!(?i:mid|pre|post|top|to|and|[ex]\d))[A-Za-z]+-?\d+(?:\.\d+)*\w*")
 
 
 def numbers_in(text: str) -> Counter[tuple[Decimal, bool]]:
@@ -36,8 +37,12 @@ def placeholders_in(text: str) -> Counter[str]:
 
 
 def factual_scores(outputs: Sequence[str], originals: Sequence[str]) -> pl.DataFrame:
-    """A row for each pair. A share of nothing is 1."""
+    """A row for each pair. A share of nothing is 1, except that `stated_number_recall` is then null.
+
+    A stated number is one that is no part of a name such as GPT-3.
+    """
     facts = {text: (numbers_in(text), placeholders_in(text)) for text in {*outputs, *originals}}
+    stated = {text: numbers and numbers_in(NAME_WITH_DIGITS.sub("_", text)) for text, (numbers, _) in facts.items()}
     rows = []
     for output, original in zip(outputs, originals, strict=True):
         (numbers, placeholders), (true_numbers, true_placeholders) = facts[output], facts[original]
@@ -48,9 +53,10 @@ def factual_scores(outputs: Sequence[str], originals: Sequence[str]) -> pl.DataF
                 _share(kept, numbers.total()),
                 float(placeholders == true_placeholders),
                 _share((placeholders & true_placeholders).total(), true_placeholders.total()),
+                (stated[output] & stated[original]).total() / stated[original].total() if stated[original] else None,
             )
         )
-    names = "number_recall", "number_precision", "placeholder_exact", "placeholder_recall"
+    names = "number_recall", "number_precision", "placeholder_exact", "placeholder_recall", "stated_number_recall"
     return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.Float64), orient="row")
 
 

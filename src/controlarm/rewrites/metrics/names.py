@@ -7,9 +7,17 @@ VERBATIM = {
     "bleu": "BLEU",
     "rouge_l": "ROUGE-L",
     "length_ratio": "Length ratio",
+}
+MEANING = {
     "embedding_similarity": "Embedding similarity",
+    "bertscore": "BERTScore",
+    "entailed_by_original": "Entailed by the original",
+    "entails_original": "Entails the original",
+    "weakest_entailment": "Weakest entailment",
 }
 FACTUAL = {
+    "facts_changed": "Facts changed",
+    "stated_number_recall": "Number recall, on passages with numbers",
     "number_recall": "Number recall",
     "number_precision": "Number precision",
     "placeholder_exact": "Placeholders exact",
@@ -18,7 +26,7 @@ FACTUAL = {
     "hedges_difference": "Hedges, less the original's",
     "sentences_difference": "Sentences, less the original's",
 }
-METRICS = VERBATIM | FACTUAL
+METRICS = VERBATIM | MEANING | FACTUAL
 FEATURES = (
     "sentence_length_mean",
     "sentence_length_sd",
@@ -37,5 +45,16 @@ FEATURES = (
     "hedge_rate",
     "negation_rate",
     "digit_rate",
+    "flesch_reading_ease",
+)
+# These rest on English word lists, or on English syllables.
+ENGLISH_FEATURES = (
+    "discourse_marker_rate",
+    "passive_rate",
+    "nominalisation_rate",
+    "first_person_rate",
+    "subordination_rate",
+    "hedge_rate",
+    "negation_rate",
     "flesch_reading_ease",
 )

@@ -10,7 +10,9 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import LCSseq, Levenshtein
 from rapidfuzz.process import cpdist
+from sacrebleu import BLEU
 
+from controlarm.rewrites.language import UNSPACED, bleu_tokenisers
 from controlarm.rewrites.metrics.ngrams import Integers, Sequences, shared_ngrams
 from controlarm.rewrites.placeholders import PLACEHOLDER
 from controlarm.stats.arrays import Doubles
@@ -21,15 +23,8 @@ CHARACTER_ORDERS, BLEU_ORDERS = 6, 4
 _MARK = f"[{re.escape(string.punctuation)}]"
 # chrF++ parts one mark from a word: the last character if that is one, or else the first.
 CHRF_WORD = re.compile(rf"\S+(?={_MARK}(?!\S))|(?<!\S){_MARK}(?=\S)|\S+")
-ROUGE_WORD = rf"(?i){PLACEHOLDER.pattern}|[\p{{L}}\p{{M}}\p{{N}}]+"
-# The mteval-v13a tokeniser, which is sacreBLEU's default.
-BLEU_REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}
-BLEU_RULES = {
-    r"[{-~\[-`!-&(-+:-@/]": " ${0} ",
-    r"([^0-9])([.,])": "${1} ${2} ",
-    r"([.,])([^0-9])": " ${1} ${2}",
-    r"([0-9])-": "${1} - ",
-}
+ROUGE_WORD = rf"(?i){PLACEHOLDER.pattern}|[{UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+"
+SPACED_WORD = rf"[{UNSPACED}]|[^\s{UNSPACED}]+"
 
 
 @dataclass(frozen=True)
@@ -75,8 +70,8 @@ def _batches(outputs: Sequence[str], originals: Sequence[str]) -> list[_Batch]:
 
 
 def _verbatim(batch: _Batch) -> pl.DataFrame:
-    spaced = [text.split() for text in batch.texts]
-    words, plain = np.array([len(text) for text in spaced]), np.array([" ".join(text) for text in spaced], object)
+    plain = np.array([" ".join(text.split()) for text in batch.texts], object)
+    words = pl.Series(batch.texts, dtype=pl.String).str.count_matches(SPACED_WORD).to_numpy()
     return pl.DataFrame(
         {
             "chrf": _chrf(batch, 2, 2),
@@ -102,19 +97,16 @@ def _chrf(batch: _Batch, word_orders: int, beta: float) -> Doubles:
 
 
 def _bleu(batch: _Batch) -> Doubles:
-    """With the effective order, and exponential smoothing: the k-th order without a match counts 2^-k of one."""
-    texts = pl.Series([f" {text.rstrip()} " for text in batch.texts], dtype=pl.String)
-    for old, new in BLEU_REPLACEMENTS.items():
-        texts = texts.str.replace_all(old, new, literal=True)
-    for pattern, spaced in BLEU_RULES.items():
-        texts = texts.str.replace_all(pattern, spaced)
-    shared, in_output, in_original = batch.counts(
-        Sequences.of_lists(texts.str.extract_all(r"[^\s\x1c-\x1f]+")), BLEU_ORDERS
-    )
-    precision = np.where(shared > 0, shared, 0.5 ** np.cumsum(shared == 0, axis=1)) / np.maximum(in_output, 1)
-    mean_log = (np.log(precision) * (in_output > 0)).sum(axis=1) / np.maximum((in_output > 0).sum(axis=1), 1)
-    brevity = np.minimum(1 - in_original[:, 0] / np.maximum(in_output[:, 0], 1), 0)
-    return np.where(shared[:, 0] > 0, 100 * np.exp(mean_log + brevity), 0.0)
+    """sacreBLEU's tokens and score, with the effective order. The original's script chooses the tokeniser."""
+    kinds, scores = bleu_tokenisers(batch.texts).to_numpy()[batch.original], np.zeros(len(batch.output))
+    for kind in set(kinds):
+        tokenise, rows = BLEU(tokenize=kind).tokenizer, np.flatnonzero(kinds == kind)
+        words = Sequences.of_words([tokenise(text.rstrip()).split() for text in batch.texts])
+        scores[rows] = [
+            BLEU.compute_bleu(shared, in_output, in_output[0], in_original[0], "exp", effective_order=True).score
+            for shared, in_output, in_original in batch.counts(words, BLEU_ORDERS).transpose(1, 0, 2)[rows].tolist()
+        ]
+    return scores
 
 
 def _rouge_l(batch: _Batch) -> Doubles:

@@ -1,0 +1,168 @@
+"""Quantities by value, in digits or words, with their unit and bound."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from controlarm.rewrites.facts.units import PERCENT, UNITS, Unit
+from controlarm.rewrites.facts.words import Words
+from controlarm.rewrites.metrics.factual import numbers_in
+from controlarm.rewrites.metrics.lexicon import words_of
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth
+    fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
+CARDINALS = {word: n for n, word in enumerate(_SMALL.split())} | {
+    word: 10 * n for n, word in enumerate(_TENS.split(), 2)
+}
+ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
+MAGNITUDES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+MULTIPLES = {"twice": 2, "doubled": 2, "thrice": 3, "tripled": 3, "quadrupled": 4} | {
+    f"{word}fold": n for word, n in CARDINALS.items()
+}
+# These often state no quantity, so a text may gain or lose one. They can still answer to a number.
+LOOSE = ORDINALS | {"single": 1, "once": 1, "both": 2, "pair": 2, "double": 2, "dual": 2, "triple": 3, "trio": 3}
+PARTS = {"half": 2, "quarter": 4} | {word: n for word, n in ORDINALS.items() if n > 2}
+OPENERS = frozenset([*CARDINALS, *MAGNITUDES, *MULTIPLES, *LOOSE, *PARTS, "decade", "century"])
+LINKS = words_of("- \u2013 to and or , vs. versus ± through")
+AT_MOST, AT_LEAST, ABOUT = "at most", "at least", "about"
+_BEFORE = re.compile(
+    r"(?:^| )(?:(?P<most>up to|at most|not? (?:more|greater|higher|longer|older) than|not exceed\w*|as (?:many|much|high) as"
+    r"|(?:less|fewer|lower|smaller|shorter|younger) than(?: or equal to)?|maximum(?: \w+)?(?: of)?|under|below|within|<|≤|< =)"
+    r"|(?P<least>at least|not? (?:less|fewer) than|minimum(?: \w+)?(?: of)?|over|above|exceed\w*|surpass\w*|excess of"
+    r"|(?:more|greater|higher|larger|longer|older) than(?: or equal to)?|upwards? of|beyond|as (?:few|little|low) as|>|≥|> =)"
+    r"|(?P<about>about|approximately|approx\.|roughly|around|nearly|almost|circa|close to|some|estimated|~|≈))"
+    r"(?: (?:an?|the age of|age|us|[$€£¥]))*$"
+)
+_AFTER = re.compile(
+    r"(?:of age |old )?(?:(?:or|and) (?:(?P<least>more|older|above|over|higher|greater|longer)"
+    r"|(?P<most>less|fewer|younger|below|under|lower)|(?P<about>so))\b|(?P<limit>at (?:most|least)) [.,;])"
+)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Words `start` to `stop`, or from `opening` with its bound. A `loose` one may be no quantity at all."""
+
+    opening: int
+    start: int
+    stop: int
+    value: Decimal
+    unit: Unit | None
+    per: Unit | None
+    bound: str | None
+    loose: bool
+    loose_bound: bool
+
+    def has_size_of(self, other: "Quantity") -> bool:
+        """A unit that only one of the two states is taken as understood, but for a percentage."""
+        if not (self.unit and other.unit):
+            return self.value == other.value and PERCENT not in (self.unit, other.unit)
+        same_rate = self.per == other.per or not (self.per and other.per)
+        return same_rate and self.unit[0] == other.unit[0] and self.value * self.unit[1] == other.value * other.unit[1]
+
+    def equals(self, other: "Quantity") -> bool:
+        bounds, others = ({each.bound, None if each.loose_bound else each.bound} for each in (self, other))
+        return self.has_size_of(other) and bool(bounds & others)
+
+
+def quantities_in(words: Words) -> list[Quantity]:
+    found: list[Quantity] = []
+    for place, word in enumerate(words.lower):
+        if (words.is_number[place] or word in OPENERS) and (not found or place >= found[-1].stop):
+            found.append(_read(words, place))
+    for at in reversed(range(len(found) - 1)):  # in "5 to 30 mg" and "2 or 3 million" the first is like the second
+        first, second = found[at : at + 2]
+        if second.start - first.stop == 1 and words.at(first.stop) in LINKS and not first.unit:
+            scale = MAGNITUDES.get(words.at(second.start + 1), 1) if first.stop - first.start == 1 else 1
+            is_year = 1000 <= first.value <= 2100 and words.at(first.stop) in (",", "and")
+            if not is_year:
+                found[at] = replace(first, value=first.value * scale, unit=second.unit, per=second.per)
+    return found
+
+
+def _read(words: Words, start: int) -> Quantity:
+    value, unit, stop, loose = _value(words, start)
+    if words.at(start - 1) in ("$", "€", "£", "¥"):
+        unit = UNITS[words.at(start - 1)]
+    per = None
+    if not unit and words.at(start) not in ORDINALS:
+        unit, stop = _unit(words, stop)
+    if unit and words.at(stop) in ("/", "per"):
+        per, stop = _unit(words, stop + 1)
+    before = _BEFORE.search(" ".join(words.lower[max(start - 7, 0) : start]))
+    after = _AFTER.match(" ".join(words.lower[stop : stop + 5]))
+    match = before or after
+    bound = match and ({"most": AT_MOST, "least": AT_LEAST, "about": ABOUT}.get(str(match.lastgroup)) or match["limit"])
+    # "Over 5 years" may mean during them, and "about two sisters" concerning them.
+    in_time = bool(unit and unit[0] == "time" and words.at(start - 1) in ("over", "within"))
+    concerning = words.at(start - 1) == "about" and not unit and value < 5
+    vague = in_time or concerning or words.at(start - 1) in ("some", "within")
+    opening = start - len(before[0].split()) if before else start
+    return Quantity(opening, start, stop, value, unit, per, bound, loose and not unit, vague)
+
+
+def _value(words: Words, start: int) -> tuple[Decimal, Unit | None, int, bool]:
+    """The value, a unit that is part of its spelling, where it stops, and whether it is loose."""
+    word, stop = words.at(start), start + 1
+    if word in MULTIPLES:
+        return Decimal(MULTIPLES[word]), UNITS["times"], stop, False
+    if word in ("decade", "century"):
+        return Decimal(10 if word == "decade" else 100), None, stop, True
+    if word in PARTS and (word == "half" or (words.at(start - 1) == "a" and _is_no_noun(words, stop))):
+        if words.at(stop) == "a" and words.at(stop + 1) in MAGNITUDES:
+            return Decimal(MAGNITUDES[words.at(stop + 1)]) / 2, None, stop + 2, False
+        return _percent(1, PARTS[word]), PERCENT, stop, False
+    if word in LOOSE or word in PARTS:
+        return Decimal(LOOSE.get(word) or PARTS[word]), None, stop, True
+    if words.is_number[start]:
+        ((part, is_percentage), *_) = numbers_in(words.spelled[start])
+        if is_percentage:
+            return part, PERCENT, stop, False
+        if words.at(stop) in ("st", "nd", "rd", "th") or (words.at(stop) == "s" and part >= 1000):
+            return part, None, stop + 1, False
+    else:
+        part, stop = Decimal(CARDINALS.get(word, 1)), start + (word in CARDINALS)
+    total = Decimal(0)
+    while True:
+        joined = words.at(stop) == "-" or (words.at(stop) == "and" and words.at(stop - 1) in MAGNITUDES)
+        following = words.at(stop + joined)
+        if following in MAGNITUDES and words.at(stop) != "and":
+            part = (part or 1) * MAGNITUDES[following]
+            total, part = (total + part, Decimal(0)) if MAGNITUDES[following] >= 1000 else (total, part)
+        elif following in CARDINALS and not words.is_number[start] and _goes_on(total + part, following):
+            part += CARDINALS[following]
+        elif following.removesuffix("s") in PARTS and not words.is_number[start] and part < 10:
+            return _percent(part, PARTS[following.removesuffix("s")]), PERCENT, stop + joined + 1, False
+        else:
+            return total + part, None, stop, word == "one" and stop == start + 1
+        stop += joined + 1
+
+
+def _is_no_noun(words: Words, place: int) -> bool:
+    """So "a third of them" and "a third agreed" are shares, and "a third trial" is not."""
+    return not any(words.stems[place : place + 1]) or words.at(place).endswith("ed")
+
+
+def _goes_on(value: Decimal, word: str) -> bool:
+    return value > 0 and value % (10 if CARDINALS[word] < 10 else 100) == 0
+
+
+def _percent(part: Decimal | int, whole: int) -> Decimal:
+    return Decimal(round(100 * part / whole))
+
+
+def _unit(words: Words, place: int) -> tuple[Unit | None, int]:
+    start = place + (words.at(place) == "-")
+    word, following = words.at(start), words.at(start + 1)
+    if (word, following) == ("per", "cent"):
+        return PERCENT, start + 2
+    if word == "percentage" and following.startswith("point"):
+        return ("percentage points", Decimal(1)), start + 2
+    if word in ("°", "degrees", "degree"):
+        scale = {"c": "celsius", "f": "fahrenheit"}.get(following, following)
+        return (UNITS[scale], start + 2) if scale in ("celsius", "fahrenheit") else (None, start + 1)
+    unit = word and (UNITS.get(words.spelled[start]) or (len(word) > 3 and UNITS.get(word)))
+    return (unit, start + 1) if unit else (None, place)
