@@ -1,7 +1,7 @@
 phrases:  # B1
   longest: 4            # tokens on either side of a rule
   least_documents: 3
-  least_precision: 0.5  # share of a phrase's occurrences at which the rule was right
+  least_precision: 0.1  # share of a phrase's occurrences at which the rule was right
 
 # The rest is for the systems that an experiment trains.
 seeds: [1, 2, 3]

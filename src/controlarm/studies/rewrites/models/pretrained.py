@@ -12,7 +12,7 @@ from controlarm.errors import UserError
 from controlarm.provenance.site import keep_out_of_git, project_root
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.models.decoding import Tokens
-from controlarm.studies.rewrites.models.examples import examples_of, short_enough
+from controlarm.studies.rewrites.models.examples import examples_of, gate_batch, short_enough
 from controlarm.studies.rewrites.models.task import Course, Task
 from controlarm.studies.rewrites.models.tunable import Tunable
 from controlarm.studies.rewrites.systems.settings import Pretrained
@@ -59,14 +59,16 @@ def course_of_pretrained(task: Task) -> Course:
         short_enough(pairs, lambda texts: tokeniser(texts)["input_ids"], budget.most_tokens)
         for pairs in (task.training, task.validation)
     )
+    to_learn = examples(pl.concat([training, task.canaries], how="diagonal"))
     return Course(
         lambda: load_tunable(settings, budget.smoothing),
         lambda: load_tunable(settings),
         GATE_LEARNING_RATE,
-        examples(pl.concat([training, task.canaries], how="diagonal")),
+        to_learn,
         examples(validation),
         {"pretrained": settings.model_dump(), "initial_sha256": task.pretrained_sha256},
         {},
+        gate_batch(to_learn),
     )
 
 

@@ -18,7 +18,7 @@ from controlarm.rewrites.placeholders import MEANINGS, PLACEHOLDER
 from controlarm.studies.rewrites.models.architecture import Architecture
 from controlarm.studies.rewrites.models.decoding import Tokens, decode_greedily
 from controlarm.studies.rewrites.models.denoising import denoising
-from controlarm.studies.rewrites.models.examples import examples_of, short_enough
+from controlarm.studies.rewrites.models.examples import examples_of, gate_batch, short_enough
 from controlarm.studies.rewrites.models.losses import NO_VARIANT
 from controlarm.studies.rewrites.models.network import Network
 from controlarm.studies.rewrites.models.task import Course, Task
@@ -80,6 +80,7 @@ def course_from_scratch(task: Task) -> Course:
         examples(validation, labeller(validation, False)),
         {"architecture": asdict(architecture), "prefix": blueprint.prefix},
         {"tokeniser.json": tokeniser.stored.encode()},
+        gate_batch(to_learn),
         Opening(int(budget.copy_first * budget.recipe.steps), to_copy),
     )
 

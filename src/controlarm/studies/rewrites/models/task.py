@@ -12,7 +12,7 @@ from controlarm.studies.rewrites.systems.settings import Blueprint
 if TYPE_CHECKING:
     from torch import nn
 
-    from controlarm.training.batches import Examples, Opening
+    from controlarm.training.batches import Batch, Examples, Opening
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,10 @@ class Task:
 
 @dataclass(frozen=True)
 class Course:
-    """`files` and `configuration` are what, beside the weights, is needed to load the model again."""
+    """`files` and `configuration` are what, beside the weights, is needed to load the model again.
+
+    `finish` makes those files that depend on the trained model.
+    """
 
     build: Callable[[], "nn.Module"]
     build_unsmoothed: Callable[[], "nn.Module"]
@@ -41,4 +44,6 @@ class Course:
     validation: "Examples"
     configuration: dict[str, Any]
     files: dict[str, bytes]
+    gate_batch: "Batch"
     opening: "Opening | None" = None
+    finish: Callable[["nn.Module"], dict[str, bytes]] = lambda _: {}

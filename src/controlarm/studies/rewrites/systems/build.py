@@ -9,7 +9,7 @@ from controlarm.provenance.formats import write_json
 from controlarm.provenance.hashes import sha256_json
 from controlarm.studies.rewrites.attached import attached_files
 from controlarm.studies.rewrites.frames import sha256_frame
-from controlarm.studies.rewrites.splits.sets import TRAIN, VARIANT
+from controlarm.studies.rewrites.splits.sets import TRAIN, VAL, VARIANT
 from controlarm.studies.rewrites.splits.split import Split
 from controlarm.studies.rewrites.systems.learning import align_pairs, learn_phrases
 from controlarm.studies.rewrites.systems.outside import read_outputs
@@ -35,11 +35,15 @@ def build_systems(split: Split, experiment: Experiment, source: str, most_charac
 def _phrase_runs(split: Split, settings: PhraseSettings) -> Iterator[Run]:
     training = split.pairs(TRAIN)
     chosen = {B1: pl.repeat(True, training.height, eager=True)}
+    checks = {
+        B1: split.pairs(VAL),
+        B1 + UNSEEN: split.pairs(VAL).filter(pl.col("variant").ne_missing(split.withheld.variant)),
+    }
     if split.available(VARIANT):
         chosen[B1 + UNSEEN] = training["variant"] != split.withheld.variant
     aligned = align_pairs(training, settings.longest)
     for name, rows in chosen.items():
-        rules = learn_phrases(aligned, rows, settings)
+        rules = learn_phrases(aligned, rows, settings, checks[name])
         description = f"{len(rules):,} phrase substitutions, learned from {rows.sum():,} pairs"
         run = Run(name, "phrases", description, sha256_json(rules), without_variant=name != B1)
         write_json(run.folder / "rules.json", rules)

@@ -15,14 +15,15 @@ from controlarm.provenance.site import project_root
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.frames import read_frame, sha256_frame
 from controlarm.studies.rewrites.systems.outside import outputs_for
-from controlarm.studies.rewrites.systems.phrases import apply_phrases
+from controlarm.studies.rewrites.systems.edits import apply_phrases
 from controlarm.studies.rewrites.systems.runs import Run
 
 FORMAT_VERSION = 1
-# By whether the model is pretrained. The baselines must run without torch, and M1 to M3 without transformers.
+# By a key of the run's configuration. The baselines must run without torch, and M1 to M3 without transformers.
 RECONSTRUCT = {
-    False: "controlarm.studies.rewrites.models.scratch:reconstruct",
-    True: "controlarm.studies.rewrites.models.pretrained:reconstruct",
+    "architecture": "controlarm.studies.rewrites.models.scratch:reconstruct",
+    "pretrained": "controlarm.studies.rewrites.models.pretrained:reconstruct",
+    "editor": "controlarm.studies.rewrites.models.editor:reconstruct",
 }
 # All that a system may know of a pair.
 INPUTS = ("pair_id", "set", "rewrite", "variant", "discipline", "year", "role")
@@ -52,7 +53,7 @@ def _outputs(run: Run, inputs: pl.DataFrame) -> Sequence[tuple[str, float | None
 
 def _decoded(run: Run, inputs: pl.DataFrame) -> Sequence[tuple[str, float]]:
     """Kept at this site, so that a kill, one more system or another encoder does not make every model decode again."""
-    function = RECONSTRUCT["pretrained" in run.record["configuration"]]
+    function = next(function for key, function in RECONSTRUCT.items() if key in run.record["configuration"])
     (place, *_), code = places(Execution.from_environment(), 0), code_hash(project_root(), function.partition(":")[0])
     key = sha256_json([run.sha256, sha256_frame(inputs), code, place.platform])
     path = layout.site_store() / "outputs" / f"{key}.json"

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from controlarm.embeddings.encoders import Encoder, TextInput
 from controlarm.errors import UserError
 from controlarm.settings import Distinct, Settings, named_file, parse_settings, read_yaml
 from controlarm.studies.rewrites.models.architecture import Architecture
@@ -19,6 +20,14 @@ PARTS: dict[str, tuple[Part, ...]] = {
     "M2": ("copy",),
     "M3": ("copy", "style", "adversary", "factual", "contrastive"),
     "B2": (),
+    "editor": (),
+}
+MODELS = {
+    "M1": "A Transformer trained from scratch",
+    "M2": "A Transformer trained from scratch that can copy from the rewrite",
+    "M3": "A copying Transformer with further losses for style, facts and the rewrite's variant",
+    "B2": "A pretrained sequence-to-sequence model",
+    "editor": "A model that keeps each word unless it expects a learned substitution to help",
 }
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9]+([._-][A-Za-z0-9]+)*$", max_length=64)]
 
@@ -34,6 +43,19 @@ class Pretrained(Settings):
     revision: str | None = None
     prompt: str = Field(pattern=r"\{rewrite\}")
     learning_rate: PositiveFloat
+
+
+class Editor(Settings):
+    """The editing model trains only a small network, and so has a recipe of its own. Its tokens are possible edits."""
+
+    encoder: Encoder = Encoder(
+        name="editor",
+        model="sentence-transformers/all-MiniLM-L6-v2",
+        revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        pooling="mean",
+        text=TextInput(max_tokens=512),
+    )
+    recipe: Recipe = Recipe(600, 20, 0.005, batch_tokens=768, validate_every=50, patience=6)
 
 
 class LossWeights(Settings):
@@ -62,7 +84,7 @@ class Budget(Settings):
 class System(Settings):
     """An entry of an experiment. B2 is prompted unless it is `tuned`."""
 
-    model: Literal["M1", "M2", "M3", "B2"]
+    model: Literal["M1", "M2", "M3", "B2", "editor"]
     size: str | None = None
     without: list[Part] = []
     prefix: bool = False
@@ -75,11 +97,15 @@ class System(Settings):
     def _mean_something(self) -> Self:
         if absent := set(self.without) - set(PARTS[self.model]):
             raise ValueError(f"{self.model} has no {' or '.join(sorted(absent))} to switch off")
-        if (self.size or self.prefix) if self.model == "B2" else self.tuned:
+        if ((self.size or self.prefix) and not self.from_scratch) or (self.tuned and self.model != "B2"):
             raise ValueError("`size` and `prefix` are for M1 to M3, and `tuned` is for B2")
         if not self.trains and (self.share < 1 or self.without_variant or self.overtrain):
             raise ValueError("a prompted B2 has no training data; set `tuned: true`")
         return self
+
+    @property
+    def from_scratch(self) -> bool:
+        return self.model not in ("B2", "editor")
 
     @property
     def trains(self) -> bool:
@@ -93,6 +119,7 @@ class Blueprint(System):
     shape: Shape | None
     weights: dict[str, float]
     pretrained: Pretrained | None
+    editor: Editor | None
 
     def architecture(self) -> Architecture:
         assert self.shape
@@ -102,12 +129,15 @@ class Blueprint(System):
         return Architecture(self.shape, self.budget.vocabulary, self.budget.smoothing, **parts, follow="copy" in parts)
 
     def recipe(self) -> Recipe:
-        shared = self.budget.recipe
+        shared = self.editor.recipe if self.editor else self.budget.recipe
         return replace(shared, learning_rate=self.pretrained.learning_rate) if self.pretrained else shared
 
     def description(self) -> str:
         notes = {
-            f"{self.pretrained.name}" if self.pretrained else f"{self.model} at size {self.size}": True,
+            MODELS[self.model]: True,
+            f"at size {self.size}": self.size,
+            self.pretrained.name if self.pretrained else "": self.pretrained,
+            f"reading with {self.editor and self.editor.encoder.model}": self.editor,
             "fine-tuned" if self.tuned else "prompted": self.pretrained,
             f"without {', '.join(self.without)}": self.without,
             "with a metadata prefix": self.prefix,
@@ -126,6 +156,7 @@ class Experiment(Settings):
     sizes: dict[str, Shape]
     weights: LossWeights
     pretrained: Pretrained
+    editor: Editor = Editor()
     canaries: Canaries
     budget: Budget
     systems: dict[Name, System] = {}
@@ -144,7 +175,7 @@ class Experiment(Settings):
     def blueprints(self) -> dict[str, Blueprint]:
         blueprints = {}
         for name, system in self.systems.items():
-            size = None if system.model == "B2" else system.size or self.budget.size
+            size = (system.size or self.budget.size) if system.from_scratch else None
             own: dict[str, Any] = system.model_dump() | {"size": size}
             parts: set[str] = {part for part in PARTS[system.model] if part not in system.without}
             blueprints[name] = Blueprint(
@@ -152,7 +183,8 @@ class Experiment(Settings):
                 budget=self.budget,
                 shape=self.sizes[size] if size else None,
                 weights=self.weights.model_dump(include=parts),
-                pretrained=None if size else self.pretrained,
+                pretrained=self.pretrained if system.model == "B2" else None,
+                editor=self.editor if system.model == "editor" else None,
             )
         return blueprints
 

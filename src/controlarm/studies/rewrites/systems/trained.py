@@ -28,7 +28,7 @@ from controlarm.training.jobs import checkpoint_folder, finish_jobs
 
 GATE = "controlarm.studies.rewrites.models.jobs:run_gate"
 TRAINING = "controlarm.studies.rewrites.models.jobs:run_training"
-COLUMNS = ("passage", "rewrite", "original", "variant", "discipline", "year", "role")
+COLUMNS = ("document", "passage", "rewrite", "original", "variant", "discipline", "year", "role")
 
 
 def trained_runs(split: Split, experiment: Experiment) -> list[Run]:
