@@ -51,6 +51,8 @@ def results_of(split, systems, sets=("val", "test")):
             outputs = list(outputs_for(pairs))
             runs[system] = [score_pairs(outputs, pairs["original"].to_list()).with_columns(output=pl.Series(outputs))]
         scored[name] = ScoredSet(name, pairs, runs)
-    standing = Standing("test", "test", True, "confirmatory", [*systems, "B1"], [*everything], [], {"locked": "today"})
+    standing = Standing(
+        "test", "test", True, "synthetic", "confirmatory", [*systems, "B1"], [*everything], [], {"locked": "today"}
+    )
     settings = load_protocol(STUDY).analysis.model_copy(update={"replicates": 999, "development_replicates": 199})
     return Results(split, standing, settings, [], scored)

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
+from controlarm.report.numbers import interval
 from controlarm.stats import holm
 from controlarm.studies.rewrites.analysis import contamination
 from controlarm.studies.rewrites.analysis.gains import gain_tables
@@ -13,6 +14,7 @@ from controlarm.studies.rewrites.analysis.identifiability import identifiability
 from controlarm.studies.rewrites.analysis.memorisation import memorisation_table
 from controlarm.studies.rewrites.analysis.spend import spend_table
 from controlarm.studies.rewrites.analysis.style import area_under_curve, logistic_weights, style_tables
+from controlarm.studies.rewrites.answer import answer_of
 from tests.rewrites.pairs import pairs_of, random_text, results_of, split_of
 
 
@@ -21,6 +23,9 @@ def results(demo_split):
     systems = {
         "oracle": lambda pairs: pairs["original"],
         "careless": lambda pairs: pairs["rewrite"].str.replace_all(r"\b\d+", "some"),
+        "liar": lambda pairs: (
+            pairs["original"].str.replace_all(r"(\d) weeks|(\d)%", "$1$2 years").str.replace(" the ", " Moyo's ")
+        ),
         "parrot": lambda pairs: demo_split.pairs("train")["original"][: pairs.height],
     }
     return results_of(demo_split, systems, ["test"])
@@ -37,16 +42,23 @@ def verdicts(results, tables, system):
 
 def test_verdicts_for_a_perfect_an_identical_and_a_careless_system(results, tables):
     perfect, identical, careless = (verdicts(results, tables, system) for system in ("oracle", "B1", "careless"))
-    assert perfect["verdict"].to_list() == ["supported"] * 3
-    assert perfect["p_value"].to_list() == [2 / 1000] * 3
-    assert identical.select("p_value", "verdict").rows() == [(1, "not shown"), (0.002, "supported"), (1, "not shown")]
+    assert perfect["verdict"].to_list() == ["supported"] * 4
+    assert perfect["p_value"].to_list() == [2 / 1000] * 4
+    assert identical.select("p_value", "verdict").rows() == [
+        (1, "not shown"),
+        *[(0.002, "supported")] * 2,
+        (1, "not shown"),
+    ]
     assert identical["p_holm"].to_list() == holm(identical["p_value"]).tolist()
-    assert careless["verdict"][:2].to_list() == ["contradicted"] * 2
+    assert careless["verdict"][:3].to_list() == ["contradicted"] * 3
 
 
 def test_a_set_of_a_few_documents_supports_nothing():
     few = results_of(split_of(pairs_of([{}] * 25)), {"oracle": lambda pairs: pairs["original"]}, ["test"])
-    assert set(hypothesis_table(few, gain_tables(few) | style_tables(few))["verdict"]) == {"too few documents"}
+    assert set(hypothesis_table(few, gain_tables(few) | style_tables(few))["verdict"]) == {
+        "too few documents",
+        "not applicable",
+    }
 
 
 def test_each_kind_of_stratum_parts_the_set_and_averages_to_its_gain(tables):
@@ -117,3 +129,53 @@ def test_spend_is_summed_by_currency(tmp_path):
     (tmp_path / "a.csv").write_text('cost\n"1,234"\n')
     with pytest.raises(UserError, match="'1,234' as a cost"):
         spend_table({"api": [tmp_path / "a.csv"]})
+
+
+def test_a_system_that_falsifies_every_passage_fails_on_facts_and_the_report_says_so(results, tables):
+    family = verdicts(results, tables, "liar")
+    found = dict(family["hypothesis", "verdict"].rows())
+    assert (found["chrF++ above B0"], found["changed facts within the margin of B0"]) == ("supported", "contradicted")
+    tone, text = answer_of(tables | {"hypotheses": family}, "liar")
+    assert tone == "bad" and "comes closer" in text and "less true to the facts" in text
+    assert answer_of(tables | {"hypotheses": verdicts(results, tables, "oracle")}, "oracle")[0] == "good"
+
+
+def test_the_margin_is_tested_on_the_passages_that_have_numbers():
+    rows = [
+        {
+            "original": f"{random_text(at)} of GPT-3 " + "in 7 runs" * (at % 4 == 0),
+            "rewrite": f"{random_text([at, 1])} 7",
+        }
+        for at in range(240)
+    ]
+    found = results_of(split_of(pairs_of(rows)), {"mute": lambda pairs: ["GPT-3"] * pairs.height}, ["test"])
+    row = hypothesis_table(found, gain_tables(found) | style_tables(found)).row(1, named=True)
+    assert (row["gain"], row["items"]) == (-1, found.main.pairs["original"].str.contains("7 runs").sum())
+
+
+def test_measures_for_english_are_not_applicable_to_chinese():
+    letters = np.random.default_rng(0).integers(0x4E00, 0x9000, (80, 2, 30))
+    rows = [
+        dict(zip(("original", "rewrite"), ("".join(map(chr, text)) for text in pair), strict=True)) for pair in letters
+    ]
+    found = results_of(split_of(pairs_of(rows)), {"oracle": lambda pairs: pairs["original"]}, ["test"])
+    tables = gain_tables(found) | style_tables(found)
+    family = hypothesis_table(found, tables)
+    assert family["verdict"].to_list() == ["supported", *["not applicable"] * 3]
+    assert family["p_holm"][0] == family["p_value"][0]
+    assert "None of the checks" in answer_of(tables | {"hypotheses": family}, "oracle")[1]
+
+
+def test_the_floor_of_the_style_distance_lies_between_an_oracle_and_the_rewrites(tables):
+    row = tables["style_distance"].filter(system="B0").row(0, named=True)
+    assert 0 < row["floor_least"] < row["floor"] < row["floor_most"] < row["mean"]
+
+
+def test_the_ambiguity_search_says_how_little_it_could_find():
+    rows = [{"document": "d", "original": random_text(0)}] * 3 + [{}] * 30
+    search = identifiability_tables(results_of(split_of(pairs_of(rows)), {}, ["val"]))["ambiguity"]
+    assert search.select("twins", "twins_found", "passage_pairs").row(0) == (3, 0, 0)
+
+
+def test_a_bound_just_below_zero_is_not_printed_as_zero():
+    assert interval((-0.0048, 0.31), 2) == "\N{MINUS SIGN}0.005 to +0.310"

@@ -258,6 +258,6 @@ def test_a_wide_table_with_its_own_names_equals_the_long_one(tmp_path):
     columns = Columns(original="human", rewrite=["short", "long"], doc_id="id", year="published")
     assert read_pairs([tmp_path / "wide.csv"], columns).equals(read_pairs([tmp_path / "long.csv"]))
     by_text = read_pairs([tmp_path / "wide.csv"], Columns(original="human", rewrite=["long"], doc_id="human"))
-    assert by_text["document"].to_list() == ["a", "d"]
+    assert by_text["document"].n_unique() == 2 and "a" not in by_text["document"]
     with pytest.raises(UserError, match="--original"):
         read_pairs([tmp_path / "wide.csv"])

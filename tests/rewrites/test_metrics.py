@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import wasserstein_distance
 
 from controlarm.embeddings.encoders import load_encoder
+from controlarm.rewrites.language import is_english
 from controlarm.rewrites.metrics import verbatim
 from controlarm.rewrites.metrics.distance import bootstrap_distances, feature_distances, spread
 from controlarm.rewrites.metrics.factual import factual_scores, numbers_in
@@ -19,7 +20,7 @@ from controlarm.rewrites.metrics.verbatim import chrf, verbatim_scores
 from controlarm.stats.bootstrap import cluster_weights
 from tests.rewrites.pairs import STUDY
 
-PIECES = [*"ab1.,-()' \n\u00a0\x1cé猫😀", "&amp;", "&lt;", "<skipped>", "[[CIT1]]", " the ", "3.5"]
+PIECES = [*"ab1.,-()' \n\u00a0\x1céж😀", "&amp;", "&lt;", "<skipped>", "[[CIT1]]", " the ", "3.5"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
 
@@ -84,7 +85,7 @@ def test_numbers_are_compared_by_value(text, expected):
 
 def test_factual_scores_count_multisets_and_give_one_for_nothing():
     found = factual_scores(["5 5 7 [[CIT1]]", "none", "5 percent", "5"], ["5 8 [[CIT1]] [[CIT1]]", "none", "5%", "5%"])
-    assert found.rows() == [(0.5, 1 / 3, 0, 0.5), (1, 1, 1, 1), (1, 1, 1, 1), (0, 0, 1, 1)]
+    assert found.rows() == [(0.5, 1 / 3, 0, 0.5, 0.5), (1, 1, 1, 1, None), (1, 1, 1, 1, 1), (0, 0, 1, 1, 0)]
 
 
 def test_the_mtld_of_lexicalrichness():
@@ -167,3 +168,23 @@ def test_embedding_similarity_equals_that_of_sentence_transformers(tmp_path, mon
     outputs = ["It's so sunny outside!", "He drove to the stadium.", "The weather is lovely today.", " "]
     found = score_pairs(outputs, [outputs[2]] * 4, load_encoder("minilm", STUDY))["embedding_similarity"]
     assert found.to_list() == pytest.approx([0.6660, 0.1046, 1, 0], abs=0.01)
+
+
+def test_chinese_is_scored_by_character_and_not_by_english_measures():
+    output, original = "我们在三个湖中测量了水的温度。", "我们在三个湖里测量了水温。"
+    found = score_pairs([output, "It is not so."], [original, "It is so."])
+    expected = sacrebleu.BLEU(tokenize="zh", effective_order=True).sentence_score(output, [original]).score
+    assert found["bleu"][0] == pytest.approx(expected) and expected > 40 and found["rouge_l"][0] > 0.8
+    for name in "facts_changed", "negations_difference", "flesch_reading_ease":
+        assert found[name].is_null().to_list() == [True, False]
+
+
+def test_english_is_told_from_other_languages():
+    english = ["Oslo beat Tenby.", "", "12 [[CIT1]]", "The café in São Paulo was shut.", "Cells die; \u03b1 rises."]
+    others = [
+        "Die Zellen wurden mit Wasser gewaschen.",
+        "Les cellules sont lavées.",
+        "Клетки промыли.",
+        "細胞を洗った。",
+    ]
+    assert is_english(english + others).to_list() == [True] * 5 + [False] * 4

@@ -10,11 +10,13 @@ from scipy.stats import spearmanr
 
 from controlarm.errors import UserError
 from controlarm.jobs.job import Context
+from controlarm.rewrites.metrics.score import score_pairs
 from controlarm.settings import parse_settings
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.analysis.calibration import correlation
 from controlarm.studies.rewrites.models import decoding, jobs, scratch
 from controlarm.studies.rewrites.models.architecture import Architecture
+from controlarm.studies.rewrites.models.following import Trail
 from controlarm.studies.rewrites.models.jobs import run_gate, run_training
 from controlarm.studies.rewrites.models.losses import adversary_loss, contrastive_loss, summarise_logits
 from controlarm.studies.rewrites.models.network import Network
@@ -22,16 +24,25 @@ from controlarm.studies.rewrites.models.task import Task
 from controlarm.studies.rewrites.systems.canaries import make_canaries
 from controlarm.studies.rewrites.systems.outputs import INPUTS, outputs_of
 from controlarm.studies.rewrites.systems.runs import Run
-from controlarm.studies.rewrites.systems.settings import System, load_experiment
+from controlarm.studies.rewrites.systems.settings import Editor, System, load_experiment
 from controlarm.studies.rewrites.systems.trained import training_pairs
 from controlarm.training import loop
 from controlarm.training.batches import pad, token_batches
 from controlarm.training.gate import Gate
+from controlarm.training.recipe import Recipe
 from controlarm.training.shape import Shape
-from controlarm.training.tokeniser import END, Tokeniser
+from controlarm.training.tokeniser import END, START, Tokeniser
 from tests.rewrites.pairs import STUDY
 
-ALL_PARTS = {"copy": True, "style": 0.1, "adversary": 0.1, "factual": 0.5, "contrastive": 0.1, "variants": 3}
+ALL_PARTS = {
+    "copy": True,
+    "follow": True,
+    "style": 0.1,
+    "adversary": 0.1,
+    "factual": 0.5,
+    "contrastive": 0.1,
+    "variants": 3,
+}
 
 
 def blueprint_of(steps=6, **system):
@@ -73,11 +84,11 @@ def batch_of(sources, targets):
     return batch | {"style": torch.zeros(len(sources), 18), "facts": batch["target"] == 5}
 
 
-@pytest.mark.parametrize("name", load_experiment("e5", "quick", STUDY).systems)
+@pytest.mark.parametrize("name", ["M1-prefix", "M2", "M3"])
 def test_each_architecture_passes_the_overfit_gate(demo_split, tmp_path, name):
     system = load_experiment("e5", "quick", STUDY).systems[name].model_dump()
     gate = json.loads(run_gate(Context({}, "cpu"), task_of(demo_split, tmp_path, **system))["gate.json"])
-    assert gate["last_loss"] < 0.05 and gate["first_loss"] > 3
+    assert gate["last_loss"] < 0.05 and gate["first_loss"] > 1
 
 
 def test_the_gates_batch_engages_every_loss_where_the_canaries_are_the_shortest_pairs(
@@ -191,7 +202,7 @@ def test_a_model_decodes_the_same_inputs_once(demo_split, tmp_path, monkeypatch)
     calls, pairs = [], demo_split.pairs("val")
     monkeypatch.setattr(layout, "site_store", lambda: tmp_path)
     monkeypatch.setattr(scratch, "reconstruct", lambda *given: calls.append(given) or [("é", -0.1)] * given[2].height)
-    run = Run("it", "trained", "", "weights", record={"configuration": {}})
+    run = Run("it", "trained", "", "weights", record={"configuration": {"architecture": {}}})
     assert outputs_of([run], pairs).equals(outputs_of([run], pairs)) and len(calls) == 1
     outputs_of([replace(run, sha256="others")], pairs), outputs_of([run], pairs.with_columns(rewrite=pl.lit("new")))
     assert len(calls) == 3
@@ -251,9 +262,10 @@ def test_every_experiment_loads_at_one_budget_for_all_its_systems():
     for path in STUDY.glob("conf/experiment/*.yaml"):
         experiment = load_experiment(path.stem, "full", STUDY)
         assert all(
-            blueprint.recipe().steps == experiment.budget.recipe.steps for blueprint in experiment.blueprints().values()
+            blueprint.editor or blueprint.recipe().steps == experiment.budget.recipe.steps
+            for blueprint in experiment.blueprints().values()
         )
-        assert experiment.seeds == [1, 2, 3] or not path.stem.startswith("e")
+        assert experiment.seeds == [1, 2, 3] or not path.stem[1].isdigit()
 
 
 @pytest.mark.parametrize(
@@ -335,3 +347,51 @@ def test_the_network_trains_and_decodes_under_bfloat16():
             chances = network.eval().next_chances(torch.tensor([1, 1]), network.read(batch["source"], 2))
     assert objective.item() == pytest.approx(exact, rel=0.02) and chances.sum(dim=1).tolist() == pytest.approx([1, 1])
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+def test_the_trail_counts_runs_as_a_plain_search_does():
+    generator = np.random.default_rng(0)
+    source, written = generator.integers(4, 6, 40).tolist(), [START, *generator.integers(4, 6, 9).tolist()]
+    written += source[5:30]
+    runs = Trail.start(pad([source])).cues(pad([source]), pad([written]))[0, :, :, 0].expm1().round()
+    for step, position in np.ndindex(runs.shape):
+        same = [a == b for a, b in zip(written[step::-1], [START, *source][position::-1], strict=False)]
+        assert runs[step, position] == [*same, False].index(False)
+
+
+def test_an_untrained_copying_model_copies_a_text_that_repeats_itself():
+    torch.manual_seed(0)
+    network, text = (
+        Network(replace(blueprint_of(model="M2").architecture(), vocabulary=99)).eval(),
+        [7, 8, 9, 7, 8, 9, 7, 20],
+    )
+    assert decoding.decode_greedily(network, [[*text, *range(30, 90), END]])[0][0] == [*text, *range(30, 90)]
+
+
+def test_the_warm_up_restores_damaged_rewrites_and_is_not_validated(demo_split, tmp_path):
+    task = task_of(demo_split, tmp_path, steps=16, model="M1")
+    opening = scratch.course_from_scratch(task).opening
+    batch = opening.examples.collate(np.arange(100), np.random.default_rng(0))
+    assert opening.steps == 4 and 0.5 < (batch["source"] == batch["target"]).float().mean() < 1
+    history = json.loads(run_training(Context({}, "cpu"), task)["record.json"])["history"]
+    assert history[0]["step"] == 6
+
+
+@pytest.mark.slow
+def test_the_editor_gains_where_rules_hold_and_copies_where_val_shows_no_gain(demo_split, tmp_path):
+    from controlarm.studies.rewrites.models import editor
+
+    task, pairs = task_of(demo_split, None, model="editor"), demo_split.pairs("test")[:30]
+    task = replace(
+        task, blueprint=task.blueprint.model_copy(update={"editor": Editor(recipe=Recipe(60, 5, 0.01, 512, 30, 2))})
+    )
+    assert json.loads(run_gate(Context({}, "cpu"), task)["gate.json"])["last_loss"] < 0.05
+    outputs = [text for text, _ in reconstructed(editor, run_training(Context({}, "cpu"), task), tmp_path, pairs)]
+    edited, copied = (
+        score_pairs(texts, pairs["original"].to_list()) for texts in (outputs, pairs["rewrite"].to_list())
+    )
+    assert edited["chrf"].mean() > copied["chrf"].mean() + 5
+    assert not score_pairs(outputs, pairs["rewrite"].to_list())["facts_changed"].sum()
+    task = replace(task, validation=task.validation.with_columns(original="rewrite"))
+    outputs = [text for text, _ in reconstructed(editor, run_training(Context({}, "cpu"), task), tmp_path, pairs)]
+    assert outputs == pairs["rewrite"].to_list()

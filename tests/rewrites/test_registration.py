@@ -3,6 +3,7 @@
 import importlib
 import shutil
 import string
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,8 @@ import pytest
 import yaml
 
 from controlarm.errors import UserError
+from controlarm.provenance.formats import write_json
+from controlarm.provenance.site import memory_folders
 from controlarm.registry.lock import amend, lock
 from controlarm.studies.rewrites import layout, seen
 from controlarm.studies.rewrites.add import add_files
@@ -21,8 +24,9 @@ from controlarm.studies.rewrites.report import _with_evidence
 from controlarm.studies.rewrites.review.answers import SCALES
 from controlarm.studies.rewrites.splits.split import load_split
 from controlarm.studies.rewrites.study import current_plan, outcomes_seen
+from controlarm.studies.rewrites.systems.runs import load_runs, write_runs
 from controlarm.tables.stored import write_stored_table
-from tests.rewrites.pairs import pairs_of
+from tests.rewrites.pairs import pairs_of, random_text
 from tests.study import Study, new_study
 
 pytestmark = pytest.mark.slow
@@ -54,7 +58,7 @@ def add_copy(folder, name):
 
 @pytest.fixture
 def rewrites(tmp_path, monkeypatch):
-    study = Study(new_study(tmp_path / "study").root / "studies/rewrites")
+    study = Study(new_study(tmp_path / "study", ["rewrites"]).root / "studies/rewrites")
     monkeypatch.chdir(study.root)
     pairs_of([{}] * 60).select("document", "original", "rewrite").write_csv(tmp_path / "pairs.csv")
     add_files("source", "mine", tmp_path / "pairs.csv", replace=False)
@@ -77,24 +81,65 @@ def test_the_demos_lock_opens_no_other_source(rewrites):
 
 def as_a_clone_that_deleted_the_records(rewrites):
     rewrites.commit()
-    for folder in layout.site_store() / layout.SEEN, layout.SEEN, layout.REGISTRATION:
+    for folder in *memory_folders(Path(), "originals"), layout.SEEN, layout.REGISTRATION:
         shutil.rmtree(folder)
     rewrites.commit()
 
 
-def test_a_clone_cannot_lock_a_plan_with_even_a_few_scored_originals(rewrites, monkeypatch):
-    monkeypatch.setattr(seen, "OUTCOME_IDS", 1)
+def use_other_pairs(rewrites, tmp_path, rows):
+    pairs_of(rows).select("document", "original", "rewrite").write_csv(tmp_path / "other.csv")
+    add_files("source", "other", tmp_path / "other.csv", replace=False)
+    rewrites.set("params.yaml", source="other")
+    develop("other")
+
+
+def test_git_holds_no_hash_of_a_passage_and_yet_a_clone_knows_what_was_scored(rewrites, tmp_path):
+    export("inputs", tmp_path / "inputs")
     register(lock)
-    confirm()
-    earlier = load_split().confirmatory
+    assert confirm().standing == "confirmatory"
+    earlier, source = load_split(), seen.source_originals()
     as_a_clone_that_deleted_the_records(rewrites)
-    assert seen.noted_originals(layout.DEVELOPMENT) == set(seen.original_ids(load_split().pairs("val")))
+    history = rewrites.run("git", "log", "--all", "--patch", "--", ".")
+    assert source.digest in history and not any(each[:8] in history for each in source.ids)
+    assert source.read(seen.noted(layout.DEVELOPMENT)) == (set(seen.original_ids(earlier.pairs("val"))), False)
     rewrites.set("conf/protocol.yaml", split={"seed": 1})
     develop("mine")
-    assert confirm().standing == "development"
-    assert seen.outcome_ids(load_split().confirmatory)[0] not in seen.original_ids(earlier)
-    with pytest.raises(UserError, match="already exist"):
-        register(lock)
+    assert "12 originals scored as confirmatory" in register(lock).lock["caveats"][0]
+    assert confirm().standing == "exploratory"
+
+
+@pytest.mark.parametrize(
+    ("clone", "shared", "caveat"),
+    [(False, True, "already existed"), (True, True, "cannot compare"), (False, False, None)],
+)
+def test_a_changed_source_is_compared_at_the_site_and_doubted_in_a_clone(rewrites, tmp_path, clone, shared, caveat):
+    register(lock)
+    confirm()
+    as_a_clone_that_deleted_the_records(rewrites) if clone else shutil.rmtree(layout.REGISTRATION)
+    use_other_pairs(rewrites, tmp_path, [{} if shared else {"original": random_text([at, 2])} for at in range(61)])
+    caveats = register(lock).lock["caveats"]
+    assert caveat in caveats[0] if caveat else not caveats
+
+
+def test_a_record_of_version_1_still_guards_and_loses_its_hashes(rewrites, capsys):
+    ids = seen.original_ids(load_split().confirmatory)[:1]
+    write_json(layout.SEEN / "confirmatory-old.json", {"format_version": 1, "ids": ids})
+    stages("score development")
+    assert "git's history" in capsys.readouterr().err
+    assert not any(ids[0] in path.read_text() for path in layout.SEEN.iterdir())
+    as_a_clone_that_deleted_the_records(rewrites)
+    assert "1 of them in this plan" in register(lock).lock["caveats"][0]
+
+
+def test_scores_of_other_runs_are_not_analysed_and_items_are_exported(rewrites, tmp_path):
+    stages("plan", "score confirmatory")
+    export("items", tmp_path / "items")
+    items = pl.read_csv(tmp_path / "items/items.csv")
+    assert items.height == 2 * load_split().sets["val"]["pairs"] and set(items["set"]) == {"val"}
+    assert items["changes"].str.starts_with("name: w").all() and (items["output"] == items["rewrite"]).all()
+    write_runs([replace(run, sha256=run.sha256[::-1]) for run in load_runs()])
+    with pytest.raises(UserError, match="not those of B0"):
+        stages("analyse")
 
 
 def test_the_quarantine_sheet_shows_no_sealed_original(rewrites, tmp_path):

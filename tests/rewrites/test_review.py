@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 
 from controlarm.errors import UserError
+from controlarm.stats.agreement import alpha_interval, krippendorff_alpha
 from controlarm.studies.rewrites.review.answers import read_labels, read_ratings
 from controlarm.studies.rewrites.review.design import SCALES, rating_design
 from controlarm.studies.rewrites.review.errors import error_sample, tally_labels
@@ -67,10 +69,10 @@ def test_raters_who_recognise_b0_do_not_break_the_model(design):
         pl.lit(3.0).alias("fluency"),
         pl.lit(None, pl.Float64).alias("authenticity"),
         pl.lit(5.0).alias("factual_safety"),
-        fidelity=pl.when(condition="B0").then(5.0).otherwise("fidelity"),
+        fidelity=pl.when(pl.col("text") == pl.col("reference")).then(5.0).otherwise("fidelity"),
     )
     effects = rating_tables(ratings)["rating_effects"].filter(scale="fidelity")
-    assert effects.select("condition", "reference").rows() == [("B0", None), ("M", "B1"), ("original", "B1")]
+    assert effects.select("condition", "reference").rows() == [("B1", None), ("B0", None), ("original", "M")]
 
 
 def test_ratings_are_read_back_by_code(design, tmp_path):
@@ -129,3 +131,30 @@ def test_a_system_added_after_scoring_changes_no_sheet(results, protocol):
     before = replace(results, standing=replace(results.standing, ranking=["B1"], blind_systems=["B0", "B1"]))
     after = replace(before, standing=replace(before.standing, ranking=["B1", "M"]))
     assert rating_design(before, protocol.review).equals(rating_design(after, protocol.review))
+
+
+def test_a_retitled_flag_column_is_refused_and_a_deleted_one_is_not_read_as_no(design, tmp_path):
+    (tmp_path / "a.csv").write_text(f"{HEADER.replace('changed_number', 'Numbers?')}{design['code'][0]},1,1,1,1,yes")
+    with pytest.raises(UserError, match="lacks the column changed_number and has 'Numbers"):
+        read_ratings([tmp_path / "a.csv"], design)
+    (tmp_path / "a.csv").write_text(f"{HEADER}{design['code'][0]},1,1,1,1,yes")
+    assert read_ratings([tmp_path / "a.csv"], design)["changed_number", "changed_hedge"].row(0) == (True, None)
+
+
+def test_recognisable_texts_are_disclosed_for_every_condition_and_no_text_counts_twice(design):
+    ratings = simulate_ratings(design, 0)
+    tables = rating_tables(ratings)
+    shares = dict(tables["rating_by_condition"].filter(stage="main")["condition", "same_as_reference"].rows())
+    assert shares == {"B0": 1, "B1": 1, "M": 0, "original": 0}
+    texts = ratings.filter(pl.col("block") != "pilot").n_unique(["pair_id", "text"])
+    assert set(tables["rating_effects"]["ratings"].drop_nulls()) == {texts}
+
+
+def test_alphas_interval_covers_the_true_agreement():
+    generator, covered = np.random.default_rng(0), 0
+    for _ in range(40):  # a unit's variance equals the noise's, so alpha is a half
+        ratings = (generator.normal(size=60) + generator.normal(size=(3, 60))).round()
+        low, high = alpha_interval(ratings, "interval", 199)
+        assert low < krippendorff_alpha(ratings, "interval") < high
+        covered += low < 0.48 < high
+    assert covered >= 34

@@ -2,18 +2,20 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
+from controlarm.studies.rewrites.systems.edits import apply_phrases
 from controlarm.studies.rewrites.systems.learning import align_pairs, learn_phrases
 from controlarm.studies.rewrites.systems.outside import outputs_for, read_outputs
-from controlarm.studies.rewrites.systems.phrases import apply_phrases
 from controlarm.studies.rewrites.systems.settings import PhraseSettings
 from tests.rewrites.pairs import pairs_of
 
 SETTINGS = PhraseSettings(longest=4, least_documents=3, least_precision=0.5)
 
 
-def learned(*pairs, document=None, chosen=None):
+def learned(*pairs, document=None, chosen=None, val=()):
     rows = [{"document": document or str(at), "rewrite": new, "original": old} for at, (new, old) in enumerate(pairs)]
-    return learn_phrases(align_pairs(pl.DataFrame(rows), 4), pl.Series(chosen or [True] * len(rows)), SETTINGS)
+    pairs = pl.DataFrame(rows)
+    validation = pl.DataFrame([("v", *pair) for pair in val], pairs.schema, orient="row")
+    return learn_phrases(align_pairs(pairs, 4), pl.Series(chosen or [True] * len(rows)), SETTINGS, validation)
 
 
 def test_substitutions_and_deletions_are_learned_and_keep_the_capitals():
@@ -28,8 +30,8 @@ def test_substitutions_and_deletions_are_learned_and_keep_the_capitals():
 
 def test_the_longest_phrase_wins_and_a_capital_stays_within_its_text():
     rules = {"so": "", "very": "", ",": "", "a lot": "much", "a lot of": "many", "of": "off"}
-    texts = ["So, very a lot of cats", "it is. So", "", "of a", "lot of"]
-    assert apply_phrases(texts, rules) == ["Many cats", "it is.", "", "off a", "lot off"]
+    texts = ["So, very a lot of cats", "it is so", "", "of a", "lot of"]
+    assert apply_phrases(texts, rules) == ["Many cats", "it is", "", "off a", "lot off"]
     assert apply_phrases(texts, {}) == texts
 
 
@@ -40,7 +42,7 @@ def test_pairs_without_a_change_give_no_rule():
 def test_a_rule_needs_several_documents_and_a_majority():
     changed, kept = ("a vast sea", "a big sea"), ("a vast sky", "a vast sky")
     assert learned(*[changed] * 9, document="one") == learned(*[changed, kept] * 3) == {}
-    assert learned(*[changed] * 3, kept) == {"vast": "big"}
+    assert learned(*[changed] * 12, kept) == {"vast": "big"}
 
 
 def test_only_the_chosen_pairs_count_and_no_phrase_spans_two_rewrites():
@@ -68,3 +70,30 @@ def test_outside_outputs_are_put_in_placeholder_form_and_none_may_be_missing(tmp
     (tmp_path / "out.csv").write_text("pair_id,output\na,x\na,y\n")
     with pytest.raises(UserError, match="several outputs for 'a'"):
         read_outputs([tmp_path / "out.csv"], items, 100)
+
+
+def test_a_capital_goes_with_the_sentence_and_not_with_the_rule():
+    rules = learned(*[("Spurred by ants, we dug.", "Driven by ants, we dug.")] * 3)
+    texts = ["Spurred on, we were spurred to dig at Spurred Hill."]
+    assert apply_phrases(texts, rules) == ["Driven on, we were driven to dig at Spurred Hill."]
+    assert apply_phrases(["It is an enormous cat."], {"enormous": "big"}) == ["It is a big cat."]
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "original"),
+    [
+        ("the tide remains high now", "the tide high now"),
+        ("it rose, causing floods", "it rose, and floods"),
+        ("we saw three cats", "we saw nine cats"),
+        ("the dye is never red", "the dye is always red"),
+        ("we went to town today", "we went to Oslo today"),
+        ("the price rose today", "the price fell today"),
+    ],
+)
+def test_no_rule_drops_a_verb_or_changes_a_fact(rewrite, original):
+    assert learned(*[(rewrite, original)] * 4) == {}
+
+
+def test_a_rule_that_loses_on_val_is_dropped():
+    pairs = [("a vast sea", "a big sea")] * 3
+    assert learned(*pairs, val=pairs) == {"vast": "big"} and learned(*pairs, val=[("a vast sky",) * 2]) == {}

@@ -15,7 +15,7 @@ from controlarm.training.batches import Examples, token_batches
 from controlarm.training.gate import overfit_gate
 from controlarm.training.loop import train, validation_loss
 from controlarm.training.loss import Loss, token_loss
-from controlarm.training.steps import make_optimiser
+from controlarm.training.steps import make_optimiser, precision, training_device
 from controlarm.training.weights import load_weights, weights_bytes
 from tests.training import toy
 from tests.training.toy import DEVICES
@@ -208,3 +208,12 @@ def test_the_gate_passes_a_sound_model_and_refuses_one_that_ignores_its_source(d
     assert gate.first_loss > 2 and gate.last_loss < 0.05
     with pytest.raises(UserError, match="blind failed the one-batch overfit gate"):
         overfit_gate("blind", toy.Reverser, batch | {"source": torch.full((8, 1), 5)}, device)
+
+
+def test_mps_is_taken_where_there_is_one_and_stays_in_float32(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(UserError, match="no device 'mps'"):
+        training_device("mps")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    with precision(training_device("mps")):
+        assert not torch.is_autocast_enabled("mps")

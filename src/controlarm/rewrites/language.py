@@ -38,7 +38,7 @@ def is_english(texts: Sequence[str]) -> pl.Series:
 
 
 def bleu_tokenisers(texts: Sequence[str]) -> pl.Series:
-    """sacreBLEU's name for the tokeniser of each text: `zh` for Chinese, `char` for other unspaced scripts, or `13a`."""
+    """sacreBLEU's tokeniser for each text: `zh` for Chinese, `char` for other unspaced scripts, or `13a`."""
     text = pl.col("text")
     unspaced = text.str.count_matches(rf"[{UNSPACED}]")
     chinese = text.str.count_matches(r"\p{Han}") >= 0.95 * unspaced

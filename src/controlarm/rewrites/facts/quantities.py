@@ -29,10 +29,13 @@ OPENERS = frozenset([*CARDINALS, *MAGNITUDES, *MULTIPLES, *LOOSE, *PARTS, "decad
 LINKS = words_of("- \u2013 to and or , vs. versus ± through")
 AT_MOST, AT_LEAST, ABOUT = "at most", "at least", "about"
 _BEFORE = re.compile(
-    r"(?:^| )(?:(?P<most>up to|at most|not? (?:more|greater|higher|longer|older) than|not exceed\w*|as (?:many|much|high) as"
-    r"|(?:less|fewer|lower|smaller|shorter|younger) than(?: or equal to)?|maximum(?: \w+)?(?: of)?|under|below|within|<|≤|< =)"
+    r"(?:^| )(?:(?P<most>up to|at most|not? (?:more|greater|higher|longer|older) than|not exceed\w*"
+    r"|as (?:many|much|high) as"
+    r"|(?:less|fewer|lower|smaller|shorter|younger) than(?: or equal to)?"
+    r"|maximum(?: \w+)?(?: of)?|under|below|within|<|≤|< =)"
     r"|(?P<least>at least|not? (?:less|fewer) than|minimum(?: \w+)?(?: of)?|over|above|exceed\w*|surpass\w*|excess of"
-    r"|(?:more|greater|higher|larger|longer|older) than(?: or equal to)?|upwards? of|beyond|as (?:few|little|low) as|>|≥|> =)"
+    r"|(?:more|greater|higher|larger|longer|older) than(?: or equal to)?"
+    r"|upwards? of|beyond|as (?:few|little|low) as|>|≥|> =)"
     r"|(?P<about>about|approximately|approx\.|roughly|around|nearly|almost|circa|close to|some|estimated|~|≈))"
     r"(?: (?:an?|the age of|age|us|[$€£¥]))*$"
 )
@@ -130,7 +133,7 @@ def _value(words: Words, start: int) -> tuple[Decimal, Unit | None, int, bool]:
         joined = words.at(stop) == "-" or (words.at(stop) == "and" and words.at(stop - 1) in MAGNITUDES)
         following = words.at(stop + joined)
         if following in MAGNITUDES and words.at(stop) != "and":
-            part = (part or 1) * MAGNITUDES[following]
+            part = (part or Decimal(1)) * MAGNITUDES[following]
             total, part = (total + part, Decimal(0)) if MAGNITUDES[following] >= 1000 else (total, part)
         elif following in CARDINALS and not words.is_number[start] and _goes_on(total + part, following):
             part += CARDINALS[following]

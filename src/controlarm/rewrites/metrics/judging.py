@@ -38,7 +38,7 @@ def bertscores(model: Encoder, pairs: list[tuple[str, str]]) -> list[float]:
     network, tokenizer = _load(transformers.AutoModel, model)
     layer, scores = round(BERTSCORE_DEPTH * network.config.num_hidden_layers), []
     for start in range(0, len(pairs), PAIRS_IN_MEMORY):
-        part, states = pairs[start : start + PAIRS_IN_MEMORY], {}
+        part, states = pairs[start : start + PAIRS_IN_MEMORY], dict[str, torch.Tensor]()
         texts = list(dict.fromkeys(text for pair in part for text in pair))
         # The space makes a text's first word the token that it is elsewhere.
         spaced = [f" {text.strip()}" * bool(text.strip()) for text in texts]

@@ -35,7 +35,7 @@ FUNCTION_WORDS = (
     | words_of("""
     a an the this these those some any each every all such its it they them their he him his she her you your there here
     of in on at by for with from to into onto as than about between among through during per via upon across against
-    and or but so yet also then very too do does did has have had having will would shall should can could may might must
-    what how why
+    and or but so yet also then very too do does did has have had having will would shall should can could may might
+    must what how why
 """)
 )

@@ -14,9 +14,10 @@ from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.frames import read_frame, read_tables
 from controlarm.studies.rewrites.plan import source_registration
 from controlarm.studies.rewrites.protocol import load_protocol
+from controlarm.studies.rewrites.results import load_results
 from controlarm.studies.rewrites.review.design import FLAGS, PILOT, SCALES
-from controlarm.studies.rewrites.seen import EXPORTED, note_originals
-from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS, TRAIN, VAL
+from controlarm.studies.rewrites.seen import EXPORTED, note_originals, source_originals
+from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS, TRAIN, VAL, VARIANT
 from controlarm.studies.rewrites.splits.split import load_split
 from controlarm.studies.rewrites.systems.outputs import INPUTS
 from controlarm.tables.write import csv_bytes
@@ -38,15 +39,22 @@ Work alone and in order, and leave the codes as they are. Save the sheet as CSV 
 def export(what: str, folder: Path) -> str:
     """Returns a sentence for the user. No file that differs is overwritten: it may have been filled in."""
     check_place(folder, project_root())
-    makers = {"inputs": _inputs, "pilot": _pilot, "ratings": _ratings, "errors": _errors, "quarantine": _quarantine}
+    makers = {
+        "inputs": _inputs,
+        "pilot": _pilot,
+        "ratings": _ratings,
+        "errors": _errors,
+        "quarantine": _quarantine,
+        "items": _items,
+    }
     files, advice = makers[what](), ""
     for name, content in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise UserError(f"{folder / name} exists and differs; move it, or name another folder")
     keep_out_of_git(folder, project_root())
     if what == "inputs":
-        note_originals(EXPORTED, load_split().pairs(TRAIN, VAL))
-        advice = f" Commit {layout.STUDY / layout.SEEN}, whose hashes tell other clones which originals have left."
+        note_originals(EXPORTED, load_split().pairs(TRAIN, VAL), source_originals())
+        advice = f" Commit {layout.STUDY / layout.SEEN}, which tells other clones which originals have left."
     for name, content in files.items():
         write_bytes(folder / name, content)
     return f"Wrote {', '.join(files)} in {folder}.{advice}"
@@ -88,6 +96,30 @@ def _errors() -> dict[str, bytes]:
         "errors.csv": csv_bytes(read_tables(layout.SAMPLES)["errors"].with_columns(labels=pl.lit(None, pl.String))),
         "labels.txt": f"Write one or more of these under labels, parted by semicolons.\n\n{labels}\n".encode(),
     }
+
+
+def _items() -> dict[str, bytes]:
+    """Every scored output: those of val, and after the lock those of the confirmatory sets too."""
+    parts = []
+    for scored in (scored for scored in load_results().sets.values() if scored.name != VARIANT):
+        spans = [json.loads(stored) for stored in scored.pairs["spans"]]
+        pairs = scored.pairs.select("set", "pair_id", "document", "variant", "prompt", "model", "original", "rewrite")
+        for system, run in ((system, run) for system, runs in scored.runs.items() for run in runs):
+            changes = pl.col("changes").list.join("; ")
+            table = pairs.hstack(run.select("seed", "output", changes, *scored.metrics))
+            texts = (
+                pl.Series(
+                    name,
+                    [
+                        text and restore(text, own, name == "original")
+                        for text, own in zip(table[name], spans, strict=True)
+                    ],
+                    pl.String,
+                )
+                for name in ("original", "rewrite", "output", "changes")
+            )
+            parts.append(table.with_columns(texts).select(pl.lit(system).alias("system"), pl.all()))
+    return {"items.csv": csv_bytes(pl.concat(parts))}
 
 
 def _quarantine() -> dict[str, bytes]:

@@ -11,6 +11,8 @@ from matplotlib.ticker import EngFormatter
 from controlarm.report.figures import BLUE, INK, MUTED, PALETTE, label_rows, new_figure, plain_log_ticks, styled
 from controlarm.report.forest import ForestRow, draw_forest
 from controlarm.studies.rewrites.analysis.gains import LENGTH, SIMILARITY
+from controlarm.studies.rewrites.analysis.hypotheses import CLOSER
+from controlarm.studies.rewrites.splits.sets import VAL
 from controlarm.studies.rewrites.systems.runs import B0
 
 MOST_VARIANTS = 16
@@ -20,13 +22,16 @@ LINES: list[dict[str, Any]] = [
 ]
 
 
-def gains(scores: pl.DataFrame, chosen: str) -> Figure:
+def gains(scores: pl.DataFrame, chosen: str, hypotheses: pl.DataFrame | None, narrow: bool = False) -> Figure:
     groups: dict[str, list[ForestRow]] = {}
-    for row in scores.filter(pl.col("system") != B0, metric="chrf").iter_rows(named=True):
+    verdicts = {} if hypotheses is None else dict(hypotheses.filter(hypothesis=CLOSER)["set", "verdict"].rows())
+    rows = scores.filter(pl.col("system") != B0, metric="chrf").sort(pl.col("set") == VAL, maintain_order=True)
+    for row in rows.iter_rows(named=True):
         first, result = row["system"] == chosen, (row["gain"], row["gain_low"], row["gain_high"])
-        heading = f"{row['set']} (B0: {row['b0']:.1f})"
-        groups.setdefault(heading, []).append(ForestRow(row["system"], result, BLUE if first else MUTED, first))
-    return draw_forest(groups, "chrF++ above B0", digits=2)
+        verdict = verdicts.get(row["set"], "") * first
+        line = ForestRow(row["system"], result, BLUE if first else MUTED, first, verdict)
+        groups.setdefault(f"{row['set']} (B0: {row['b0']:.1f})", []).append(line)
+    return draw_forest(groups, "Points of chrF++ above copying the rewrite (B0)", digits=2, narrow=narrow)
 
 
 @styled()

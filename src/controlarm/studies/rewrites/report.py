@@ -7,9 +7,10 @@ import polars as pl
 
 from controlarm.provenance.formats import read_json
 from controlarm.report.page import render_page
-from controlarm.rewrites.metrics.names import FACTUAL, METRICS, VERBATIM
+from controlarm.rewrites.metrics.names import FACTUAL, MEANING, METRICS, VERBATIM
 from controlarm.studies.rewrites import figures as rewrites_figures
 from controlarm.studies.rewrites import layout
+from controlarm.studies.rewrites.answer import answer_of
 from controlarm.studies.rewrites.frames import Tables, read_frame, read_tables
 from controlarm.studies.rewrites.plan import Standing, load_standing
 from controlarm.studies.rewrites.splits.sets import CONFIRMATORY_SETS, TEST, VAL
@@ -90,6 +91,8 @@ def _compute() -> Tables:
 def render_report(findings: Findings) -> str:
     return render_page(
         "studies/rewrites/assets/report.html",
+        findings.standing.evidence,
+        answer=answer_of(findings.tables, findings.standing.chosen),
         findings=findings,
         standing=findings.standing,
         rows=findings.rows,
@@ -98,6 +101,6 @@ def render_report(findings: Findings) -> str:
         main=TEST if findings.rows("scores", set=TEST) else VAL,
         draw=rewrites_figures,
         metrics=METRICS,
-        metric_groups={"Verbatim": VERBATIM, "Factual": FACTUAL},
+        metric_groups={"Verbatim": VERBATIM, "Meaning": MEANING, "Factual": FACTUAL},
         tones=TONES,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from controlarm.errors import UserError
 from controlarm.rewrites.metrics.names import METRICS
 from controlarm.stats.arrays import Doubles
 from controlarm.stats.bootstrap import Bootstrap, clustered_bootstrap
@@ -28,9 +29,13 @@ class ScoredSet:
     def metrics(self) -> list[str]:
         return [metric for metric in METRICS if metric in self.runs[B0][0].columns]
 
+    def where(self, rows: pl.Series) -> "ScoredSet":
+        runs = {system: [run.filter(rows) for run in runs] for system, runs in self.runs.items()}
+        return ScoredSet(self.name, self.pairs.filter(rows), runs)
+
     def mean(self, system: str, *columns: str) -> Doubles:
-        """By [pair, column], over the seeds."""
-        first, *others = (run.select(columns).to_numpy() for run in self.runs[system])
+        """By [pair, column], over the seeds. NaN where a metric does not apply."""
+        first, *others = (run.select(columns).cast(pl.Float64).to_numpy() for run in self.runs[system])
         means: Doubles = sum(others, first) / len(self.runs[system])
         return means
 
@@ -65,14 +70,19 @@ def documents_of(pairs: pl.DataFrame) -> Doubles:
 def load_results() -> Results:
     split, standing, runs = load_split(), load_standing(), load_runs()
     scores = stacked([read_frame(layout.scores_file(phase)) for phase in layout.PHASES])
-    by_run = scores.partition_by("system", "seed", as_dict=True)
+    by_run = scores.partition_by("system", "seed", "run", as_dict=True) if "run" in scores.columns else {}
     sets = {}
     for name in split.available(VAL, *(*CONFIRMATORY_SETS, VARIANT) * bool(standing.registration)):
         pairs, tables = split.pairs(name), dict[str, list[pl.DataFrame]]()
         for run in runs:
             # Systems trained without the variant are shown where it is the point, and beside the others on val.
             if not run.without_variant or name in (VAL, VARIANT):
-                rows = pairs.select("pair_id").join(by_run[run.system, run.seed], on="pair_id", maintain_order="left")
+                stored = by_run.get((run.system, run.seed, run.sha256), scores.clear())
+                rows = pairs.select("pair_id").join(stored, on="pair_id", maintain_order="left")
+                if rows.height != pairs.height:  # DVC lets a user run one stage alone
+                    raise UserError(
+                        f"the stored scores on {name} are not those of {run.system} as it is now; run `dvc repro`"
+                    )
                 tables.setdefault(run.system, []).append(rows)
         sets[name] = ScoredSet(name, pairs, tables)
     return Results(split, standing, load_protocol().analysis, runs, sets)

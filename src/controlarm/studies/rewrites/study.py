@@ -22,7 +22,7 @@ from controlarm.studies.rewrites.plan import (
     rank_systems,
     source_registration,
 )
-from controlarm.studies.rewrites.seen import EXPORTED, noted_originals, original_ids, outcome_ids
+from controlarm.studies.rewrites.seen import EXPORTED, noted, original_ids, source_originals
 from controlarm.studies.rewrites.splits.split import load_split
 from controlarm.studies.rewrites.systems.outside import outputs_for
 from controlarm.studies.rewrites.systems.runs import B0, load_runs
@@ -37,14 +37,16 @@ def current_plan(folder: Path) -> Plan:
             f"{folder / layout.REGISTRATION} holds the lock of the source {locked}; "
             f"to register {source}, move its records elsewhere and run `controlarm lock`"
         )
-    exposed = len(noted_originals(EXPORTED).intersection(original_ids(confirmatory)))
+    exported, unknown = source_originals(folder).read(noted(EXPORTED))
+    count = len(exported.intersection(original_ids(confirmatory)))
+    exposed = f"{count:,} confirmatory originals were" if count else "confirmatory originals may have been" * unknown
     split_id = plan.fields["data"]["sha256"][:12]
     for run in load_runs(folder):
         if run.kind == "outside":
             outputs_for(run.system, read_frame(folder / run.folder / "outputs.parquet"), confirmatory)
             if exposed and plan.fields["systems"][run.system].get(UNEXPOSED) != split_id:
                 raise UserError(
-                    f"{exposed:,} confirmatory originals were exported for training under an earlier split; if the "
+                    f"{exposed} exported for training under an earlier split; if the "
                     f"system {run.system} has never seen them, or was trained anew, say so in "
                     f'conf/source/{source}.yaml with `retrained: {{{run.system}: "{split_id}"}}`'
                 )
@@ -52,16 +54,21 @@ def current_plan(folder: Path) -> Plan:
 
 
 def outcomes_seen(folder: Path) -> list[Seen]:
-    """One confirmatory original that was scored before is enough for the plan's results to count as seen."""
-    pairs, seen = load_split(folder).confirmatory, []
-    confirmatory = set(original_ids(pairs))
-    if scored := noted_originals(layout.CONFIRMATORY):
-        again = len(scored & confirmatory)
-        outcomes = frozenset(scored.union(outcome_ids(pairs) if again else ()))
-        seen.append(Seen(f"{len(scored):,} originals scored as confirmatory, {again:,} of them in this plan", outcomes))
-    seen = distinct([*seen, *(Seen(run.description, run.outcomes) for run in recorded_runs(folder, "rewrites"))])
+    """An earlier scoring of this source, or of even one of these confirmatory originals, counts as seen."""
+    source, pairs, seen = source_originals(folder), load_split(folder).confirmatory, []
+    confirmatory, runs = set(original_ids(pairs)), recorded_runs(folder, "rewrites")
+    for name, entries in ("", noted(layout.CONFIRMATORY)), *((run.description, run.outcomes) for run in runs):
+        scored, unknown = source.read(entries)
+        again, digests = len(scored & confirmatory), {entry.partition(":")[0] for entry in entries}
+        counted = f"{len(scored):,} originals scored as confirmatory, {again:,} of them in this plan"
+        outcomes = frozenset([*entries, *digests, *source.outcomes(pairs) * bool(again)])
+        if entries:
+            seen.append(
+                Seen(name or (counted if scored else f"the scoring that {layout.SEEN}/ notes"), outcomes, unknown)
+            )
+    seen = distinct(seen)
     for use, words in (layout.DEVELOPMENT, "scored as val"), (EXPORTED, "exported for training"):
-        if moved := len(noted_originals(use) & confirmatory):
+        if moved := len(source.read(noted(use))[0] & confirmatory):
             seen.append(Seen(f"{moved:,} confirmatory originals were {words} under an earlier split", frozenset()))
     return [*seen, Seen("the scores of every system on val", frozenset())]
 

@@ -1,4 +1,4 @@
-"""Does a model's confidence tell how good its output is (E18)?"""
+"""Does a model's confidence tell how good its output is?"""
 
 import numpy as np
 import polars as pl

@@ -1,4 +1,4 @@
-"""Which originals a user's corpus holds, such as a pretrained model's training data (E15)."""
+"""Which originals a user's corpus holds, such as a pretrained model's training data."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence

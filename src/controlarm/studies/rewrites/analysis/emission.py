@@ -1,4 +1,4 @@
-"""How often a trained model gives a canary's marker away (E15)."""
+"""How often a trained model gives a canary's marker away."""
 
 import polars as pl
 

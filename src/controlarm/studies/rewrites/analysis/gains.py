@@ -1,4 +1,4 @@
-"""Every metric beside B0's, overall and by stratum (E3, E4 to E13)."""
+"""Every metric beside B0's, overall and by stratum."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -22,7 +22,9 @@ def gain_tables(results: Results) -> Tables:
         metrics = scored.metrics
         values = {system: scored.mean(system, *metrics) for system in scored.runs}
         table = beside_b0(results, values, metrics, scored.pairs, confirmatory=name in CONFIRMATORY_SETS)
-        seed_means = [np.array([run.select(metrics).mean().row(0) for run in runs]) for runs in scored.runs.values()]
+        seed_means = [
+            np.array([run.select(metrics).mean().row(0) for run in runs], float) for runs in scored.runs.values()
+        ]
         spreads = [means.std(axis=0, ddof=1) if len(means) > 1 else means[0] * np.nan for means in seed_means]
         overall.append(
             labelled(table, set=name).with_columns(seed_sd=pl.Series(np.concatenate(spreads), nan_to_null=True))
@@ -53,7 +55,7 @@ def beside_b0(
             "mean": found.estimate[means],
             "low": found.low[means],
             "high": found.high[means],
-            "b0": np.tile(values[B0].mean(axis=0), len(values)),
+            "b0": np.tile(found.estimate[means].reshape(len(values), -1)[list(values).index(B0)], len(values)),
             "gain": found.estimate[gains],
             "gain_low": found.low[gains],
             "gain_high": found.high[gains],

@@ -11,39 +11,55 @@ from controlarm.studies.rewrites.systems.runs import B0
 
 # With fewer, every replicate can fall on one side by chance, and the p-value means nothing.
 LEAST_DOCUMENTS = 10
-SUPPORTED, CONTRADICTED, NOT_SHOWN, TOO_FEW = "supported", "contradicted", "not shown", "too few documents"
+SUPPORTED, CONTRADICTED, NOT_SHOWN = "supported", "contradicted", "not shown"
+TOO_FEW, NOT_APPLICABLE = "too few documents", "not applicable"
+CLOSER, STYLE = "chrF++ above B0", "style closer to the originals than B0"
+# By metric: its hypothesis, and whether more of it is better (1) or worse (-1).
+FACTS = {
+    "stated_number_recall": ("number recall within the margin of B0", 1),
+    "facts_changed": ("changed facts within the margin of B0", -1),
+    "entailed_by_original": ("entailment by the original within the margin of B0", 1),
+    "entails_original": ("entailment of the original within the margin of B0", 1),
+}
+KEPT = "set", "system", "b0", "gain", "gain_low", "gain_high", "p_value", "items", "documents"
 
 
 def hypothesis_table(results: Results, tables: Tables) -> pl.DataFrame:
-    """Empty before the lock. A hypothesis holds if its gain lies beyond `bound`, on the side of `direction`."""
+    """Empty before the lock. A hypothesis holds if its gain lies beyond `bound`, on the side of `direction`.
+
+    One that applies to no pair of its set stays out of the family.
+    """
     if TEST not in results.sets:
         return pl.DataFrame()
     chosen, margin, test = results.standing.chosen, results.settings.margin, results.sets[TEST]
     scores = tables["scores"].filter(system=chosen)
-    recall = test.mean(chosen, "number_recall") - test.mean(B0, "number_recall")
-    parts = {
-        "chrF++ above B0": (scores.filter(pl.col("set").is_in(CONFIRMATORY_SETS), metric="chrf"), 0.0, 1),
-        "number recall within the margin of B0": (
-            scores.filter(set=TEST, metric="number_recall").with_columns(
-                p_value=results.bootstrap(recall + margin, test.pairs, confirmatory=True).p_value[0]
-            ),
-            -margin,
-            1,
-        ),
-        "style closer to the originals than B0": (tables["style_distance"].filter(set=TEST, system=chosen), 0.0, -1),
-    }
-    kept = "set", "system", "b0", "gain", "gain_low", "gain_high", "p_value", "items", "documents"
+    parts = {CLOSER: (scores.filter(pl.col("set").is_in(CONFIRMATORY_SETS), metric="chrf"), 0.0, 1)}
+    for metric, (name, direction) in FACTS.items():
+        if metric in test.metrics:
+            beyond = test.mean(chosen, metric) - test.mean(B0, metric) + margin * direction
+            p_value = results.bootstrap(beyond, test.pairs, confirmatory=True).p_value[0]
+            parts[name] = (
+                scores.filter(set=TEST, metric=metric).with_columns(p_value=p_value),
+                -margin * direction,
+                direction,
+            )
+    style = tables["style_distance"]
+    style = style.filter(set=TEST, system=chosen) if style.height else style
+    no_style = scores.clear(1).with_columns(set=pl.lit(TEST), system=pl.lit(chosen), items=0, documents=0)
+    parts[STYLE] = style if style.height else no_style, 0.0, -1
     family = pl.concat(
         (
-            rows.select(pl.lit(name).alias("hypothesis"), *kept, bound=bound, direction=direction)
+            rows.select(pl.lit(name).alias("hypothesis"), *KEPT, bound=bound, direction=direction)
             for name, (rows, bound, direction) in parts.items()
         ),
         how="vertical_relaxed",
     )
-    few = pl.col("documents") < LEAST_DOCUMENTS
-    family = family.with_columns(p_value=pl.when(few).then(1.0).otherwise("p_value"))
+    few, applies = pl.col("documents") < LEAST_DOCUMENTS, family["items"] > 0
+    family = family.with_columns(p_value=pl.when(~applies).then(None).when(few).then(1.0).otherwise("p_value"))
     verdict = (
-        pl.when(few)
+        pl.when(~applies)
+        .then(pl.lit(NOT_APPLICABLE))
+        .when(few)
         .then(pl.lit(TOO_FEW))
         .when(pl.col("p_holm") > ALPHA)
         .then(pl.lit(NOT_SHOWN))
@@ -51,4 +67,5 @@ def hypothesis_table(results: Results, tables: Tables) -> pl.DataFrame:
         .then(pl.lit(SUPPORTED))
         .otherwise(pl.lit(CONTRADICTED))
     )
-    return family.with_columns(p_holm=holm(family["p_value"])).with_columns(verdict=verdict)
+    adjusted = family["p_value"].clone().scatter(applies.arg_true(), holm(family["p_value"].drop_nulls()))
+    return family.with_columns(p_holm=adjusted).with_columns(verdict=verdict)

@@ -1,4 +1,4 @@
-"""How much of its original a rewrite determines (E14). Every chrF here is chrF++."""
+"""How much of its original a rewrite determines. Every chrF here is chrF++."""
 
 import numpy as np
 import polars as pl
@@ -59,6 +59,9 @@ def _ambiguity(results: Results) -> Tables:
     pairs = pairs.unique(["passage", "rewrite"], keep="first", maintain_order=True)
     left, right = similar_pairs(unnumbered(pairs["rewrite"]), AMBIGUOUS_JACCARD)[0].T
     found = pl.DataFrame({"left": left, "right": right, "a": pairs["passage"][left], "b": pairs["passage"][right]})
+    # Two rewrites of one passage say the same, so the share of them that the search finds is the most it could.
+    twins = pairs.group_by("passage").len().select((pl.col("len") * (pl.col("len") - 1) // 2).sum()).item()
+    twins_found = (found["a"] == found["b"]).sum()
     found = found.filter(pl.col("a") != pl.col("b"))
     found = found.filter(
         pl.struct(low=pl.min_horizontal("a", "b"), high=pl.max_horizontal("a", "b")).is_first_distinct()
@@ -68,6 +71,8 @@ def _ambiguity(results: Results) -> Tables:
     search = {
         "variants": ", ".join(pairs["variant"].unique().sort()),
         "rewrites": pairs.height,
+        "twins": twins,
+        "twins_found": twins_found,
         "passage_pairs": found.height,
         "identical_originals": sum(one == other for one, other in zip(first, second, strict=True)),
         "oracle_ceiling": measures["chrf"].mean() if measures else None,

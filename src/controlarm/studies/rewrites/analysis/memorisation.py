@@ -1,4 +1,4 @@
-"""Do outputs repeat training originals (E15)?"""
+"""Do outputs repeat training originals?"""
 
 import numpy as np
 import polars as pl

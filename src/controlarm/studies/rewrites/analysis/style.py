@@ -1,4 +1,4 @@
-"""Style: how rewriting shifts it (E1), how far outputs stay from the originals', and the probe (E19)."""
+"""Style: how rewriting shifts it, how far outputs stay from the originals', and the probe. All on English pairs."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from controlarm.provenance.streams import stream
+from controlarm.rewrites.language import is_english
 from controlarm.rewrites.metrics.distance import bootstrap_distances, feature_distances, spread
 from controlarm.rewrites.metrics.names import FEATURES
 from controlarm.rewrites.metrics.style import feature_matrix
@@ -16,18 +18,25 @@ from controlarm.stats.bootstrap import percentile_test
 from controlarm.studies.rewrites.analysis.gains import beside_b0, labelled
 from controlarm.studies.rewrites.frames import Tables, stacked
 from controlarm.studies.rewrites.results import Results, ScoredSet, documents_of
-from controlarm.studies.rewrites.splits.sets import PROBE, TEST
+from controlarm.studies.rewrites.splits.sets import PROBE, TEST, TRAIN
 from controlarm.studies.rewrites.systems.runs import B0
 
 ORIGINALS = "the originals"
 NEWTON_STEPS = 50
+FLOOR_DRAWS = 40
 
 
 def style_tables(results: Results) -> Tables:
-    probe = _fit_probe(results.split.pairs(PROBE)) if results.split.available(PROBE) else None
+    probe_pairs = _english(results.split.pairs(PROBE))
+    probe = _fit_probe(probe_pairs) if probe_pairs["document"].n_unique() > 1 else None
+    others = _english(results.split.pairs(TRAIN).unique("passage", keep="first", maintain_order=True))
+    other_features = feature_matrix(others["original"])
     distances: list[dict[str, Any]] = []
     by_feature, probed = [], []
-    for name, scored in results.sets.items():
+    for name, whole in results.sets.items():
+        scored = whole.where(is_english(whole.pairs["original"].to_list()))
+        if scored.pairs["document"].n_unique() < 2:
+            continue
         originals = feature_matrix(scored.pairs["original"])
         outputs = {system: [run[FEATURES].to_numpy() for run in runs] for system, runs in scored.runs.items()}
         scale = spread(np.vstack([originals, outputs[B0][0]]))
@@ -39,7 +48,8 @@ def style_tables(results: Results) -> Tables:
             labelled(pl.DataFrame({"feature": FEATURES, "distance": gap, "b0": gaps[B0]}), set=name, system=system)
             for system, gap in gaps.items()
         ]
-        distances += _distance_rows(results, scored, outputs, originals, scale, gaps)
+        floor = _floor(results, scored, originals, scale, other_features, others)
+        distances += [row | floor for row in _distance_rows(results, scored, outputs, originals, scale, gaps)]
         if probe:
             chances = {
                 system: np.mean([probe(run) for run in runs], axis=0)[:, None] for system, runs in outputs.items()
@@ -48,9 +58,9 @@ def style_tables(results: Results) -> Tables:
             table = beside_b0(results, chances, ["probability_original"], scored.pairs)
             probed.append(labelled(table, set=name).with_columns(auc=area_under_curve(chances[ORIGINALS], chances[B0])))
     return {
-        "style_shift": pl.concat(_shifts(results)),
+        "style_shift": stacked(list(_shifts(results))),
         "style_distance": pl.DataFrame(distances),
-        "style_distance_by_feature": pl.concat(by_feature),
+        "style_distance_by_feature": stacked(by_feature),
         "style_probe": stacked(probed),
     }
 
@@ -72,9 +82,28 @@ def logistic_weights(features: Doubles, labels: Doubles) -> Doubles:
     return weights
 
 
+def _english(pairs: pl.DataFrame) -> pl.DataFrame:
+    return pairs.filter(is_english(pairs["original"].to_list()))
+
+
+def _floor(
+    results: Results, scored: ScoredSet, originals: Doubles, scale: Doubles, features: Doubles, others: pl.DataFrame
+) -> dict[str, float | None]:
+    """How far the set's originals are from as many other documents' originals: the mean and range over draws."""
+    if others.is_empty():
+        return dict.fromkeys(("floor", "floor_least", "floor_most"))
+    generator, documents = stream(results.settings.seed, "style floor"), documents_of(others)
+    count = min(scored.pairs["document"].n_unique(), int(documents.max()))
+    draws = (np.isin(documents, generator.permutation(int(documents.max()))[:count] + 1) for _ in range(FLOOR_DRAWS))
+    found = np.array([feature_distances(features[rows], originals, scale).mean() for rows in draws])
+    return {"floor": found.mean(), "floor_least": found.min(), "floor_most": found.max()}
+
+
 def _shifts(results: Results) -> Iterator[pl.DataFrame]:
     """Rewrite less original, with Holm over the 18 features of each variant."""
-    pairs = results.visible
+    pairs = _english(results.visible)
+    if pairs.is_empty():
+        return
     originals, rewrites = feature_matrix(pairs["original"]), feature_matrix(pairs["rewrite"])
     scale = spread(np.vstack([originals, rewrites]))
     for variant, rows in pairs.with_row_index("row").group_by("variant").agg("row").sort("variant").iter_rows():

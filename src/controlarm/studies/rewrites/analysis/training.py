@@ -1,4 +1,4 @@
-"""The trained systems against their experiment's reference (E4, E5, E8, E10, E11), and their learning curves."""
+"""The trained systems against their experiment's reference, and their learning curves."""
 
 import polars as pl
 

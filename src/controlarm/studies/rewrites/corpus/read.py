@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from controlarm.errors import UserError
+from controlarm.provenance.hashes import sha256_json
 from controlarm.studies.rewrites.corpus.source import Columns
 from controlarm.tables.header import column_key, shown
 from controlarm.tables.ids import comparison_keys
@@ -56,6 +57,9 @@ def _read_file(path: Path, columns: Columns) -> pl.DataFrame:
             f"--doc-id, or pass --doc-id {columns.original} if no two originals come from one document"
         )
     fields = {column: pl.col(name) if name else pl.lit(None, pl.String) for column, name in found.items()}
+    if found["document"] == columns.original:  # messages and tables name documents, and must not quote a text
+        names = {text: f"text-{sha256_json(text)[:16]}" for text in table[columns.original].drop_nulls().unique()}
+        fields["document"] = fields["document"].replace(names)
     parts = [table.select(original=columns.original, rewrite=name, **fields) for name in columns.rewrite]
     if len(parts) > 1:
         parts = [

@@ -31,7 +31,7 @@ class Columns(Settings):
     """The user's own names for the columns. Several under `rewrite` are the wide layout: one column for each prompt."""
 
     original: str = "original"
-    rewrite: list[str] = Field(["rewrite"], min_length=1)
+    rewrite: list[str] = Field(default=["rewrite"], min_length=1)
     doc_id: str | None = None
     passage_id: str | None = None
     pair_id: str | None = None

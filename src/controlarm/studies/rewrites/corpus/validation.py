@@ -15,17 +15,21 @@ _ASSENT = (
 )
 _OPENING = (
     rf"{_ASSENT}\s*[!,.]"
-    rf"|(here(['\u2019]s| is| are)|below (is|are)|the following is|i(['\u2019]ve| have) {_EDITED})\b[^.:\n]{{0,80}}\b{_TEXT}\b"
+    rf"|(here(['\u2019]s| is| are)|below (is|are)|the following is|i(['\u2019]ve| have) {_EDITED})"
+    rf"\b[^.:\n]{{0,80}}\b{_TEXT}\b"
     rf"|(the |a |my |your )?({_EDITED}( and \w+)?( {_TEXT})?( is)?|{_TEXT}|output|response)[*_ ]*(:|\n)"
     r"|here you go|as requested|i(['\u2019]m| am) sorry|i apologi[sz]e"
 )
 _ANYWHERE = (
     r"as an ai|as a (large )?language model|i am a chatbot|(i )?hope (this|that) helps|let me know (if|whether)"
-    r"|(i(['\u2019]m|['\u2019]d be| am| would be)) (happy|glad|here) to (help|assist)|feel free to (ask|reach|let|share)"
+    r"|(i(['\u2019]m|['\u2019]d be| am| would be)) (happy|glad|here) to (help|assist)"
+    r"|feel free to (ask|reach|let|share)"
     r"|i (cannot|can['\u2019]t|am unable to) (help|assist|rewrite|fulfill?)|would you like me to"
-    r"|thanks?( you)? for (sharing|providing|your)|please (find|see) (below|the|my|a)|(please|could you) (provide|share)"
+    r"|thanks?( you)? for (sharing|providing|your)|please (find|see) (below|the|my|a)"
+    r"|(please|could you) (provide|share)"
     rf"|(your|the original|the given|the provided) (paragraph|passage)|{_EDITED} version of (your|the original)"
-    rf"|the {_EDITED} (paragraph|passage)|here(['\u2019]s| is) (a|an|the|my|your) [^.:\n]{{0,60}}{_TEXT}[^.:\n]{{0,80}}:\W*\w+"
+    rf"|the {_EDITED} (paragraph|passage)"
+    rf"|here(['\u2019]s| is) (a|an|the|my|your) [^.:\n]{{0,60}}{_TEXT}[^.:\n]{{0,80}}:\W*\w+"
     rf"|this ({_EDITED} )?(version|revision|rewrite) (maintains|keeps|retains|preserves|aims|employs|enhances|improves)"
 )
 # A Unicode word boundary sends every text with an accent to a far slower engine.

@@ -18,7 +18,7 @@ TICKS = dict.fromkeys(["x", "y", "yes", "1", "1.0", "true", "\u2713"], True) | d
 
 
 def read_ratings(files: Sequence[Path], design: pl.DataFrame) -> pl.DataFrame:
-    """The rows of the design that have a rating, with it. An empty rating is missing; an empty flag is "no"."""
+    """The rows of the design that have a rating, with it. An empty rating is missing, and an empty flag is "no"."""
     sheets = []
     for path in files:
         sheet = _read_sheet(path, SCALES, tuple(FLAGS))
@@ -31,20 +31,24 @@ def read_ratings(files: Sequence[Path], design: pl.DataFrame) -> pl.DataFrame:
         sheet = sheet.with_columns(pl.when(~pl.col(name).str.contains(NOT_GIVEN)).then(name) for name in SCALES)
         for scale in SCALES:
             _refuse(path, sheet, scale, ~pl.col(scale).str.contains(r"^[1-5]([.,]0+)?$"), "a whole number from 1 to 5")
-        for flag in FLAGS:
+        flags = [flag for flag in FLAGS if flag in sheet.columns]
+        for flag in flags:
             _refuse(path, sheet, flag, ~pl.col(flag).str.to_lowercase().is_in(list(TICKS)), "yes or no")
         sheets.append(
-            sheet.filter(pl.any_horizontal(pl.col(SCALES).is_not_null())).with_columns(
+            sheet.filter(pl.any_horizontal(pl.col(SCALES).is_not_null()))
+            .with_columns(
                 pl.col(SCALES).str.head(1).cast(pl.Float64),
-                pl.col(list(FLAGS)).str.to_lowercase().replace_strict(TICKS, default=False, return_dtype=pl.Boolean),
+                pl.col(flags).str.to_lowercase().replace_strict(TICKS, default=False, return_dtype=pl.Boolean),
+                *(pl.lit(None, pl.Boolean).alias(flag) for flag in FLAGS if flag not in flags),
             )
+            .select("code", *SCALES, *FLAGS)
         )
     return design.join(_together(sheets), on="code", maintain_order="left")
 
 
 def count_ratings(files: Sequence[Path]) -> int:
     """The rated rows. Without the design, only the sheets' columns can be checked."""
-    return sum(_read_sheet(path, SCALES, ()).height for path in files)
+    return sum(_read_sheet(path, SCALES, tuple(FLAGS)).height for path in files)
 
 
 def read_labels(files: Sequence[Path], taxonomy: Sequence[str]) -> pl.DataFrame:
@@ -67,13 +71,19 @@ def read_labels(files: Sequence[Path], taxonomy: Sequence[str]) -> pl.DataFrame:
 
 
 def _read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> pl.DataFrame:
-    sheet = read_table(path, ["code", *required], optional)
-    absent = [pl.lit(None, pl.String).alias(name) for name in optional if name not in sheet.columns]
-    sheet = sheet.with_columns(pl.col("code").str.to_uppercase().fill_null(""), *absent).select(
-        "code", *required, *optional
+    """An `optional` column may be deleted. Beside a strange one it may have been retitled, and its answers lost."""
+    sheet = read_table(path, ["code", *required], [*optional, "reference", "text"], "." if optional else None)
+    strange = [name for name in sheet.columns if name not in ("code", "reference", "text", *required, *optional)]
+    if strange and (absent := [name for name in optional if name not in sheet.columns]):
+        raise UserError(
+            f"{path} lacks the column {absent[0]} and has {shown(strange)}; give each column its exported title"
+        )
+    sheet = sheet.select(
+        pl.col("code").str.to_uppercase().fill_null(""),
+        *required,
+        *(name for name in optional if name in sheet.columns),
     )
-    sheet = sheet.filter(pl.any_horizontal(pl.exclude("code").is_not_null()))
-    return sheet
+    return sheet.filter(pl.any_horizontal(pl.exclude("code").is_not_null()))
 
 
 def _refuse(path: Path, sheet: pl.DataFrame, column: str, wrong: pl.Expr, remedy: str) -> None:

@@ -1,4 +1,4 @@
-"""Who rates which text (E16): a Latin square, an overlap block, and the calibration pilot."""
+"""Who rates which text: a Latin square, an overlap block, and the calibration pilot."""
 
 import json
 from collections.abc import Iterator
@@ -20,7 +20,8 @@ PILOT, SQUARE, OVERLAP = "pilot", "square", "overlap"
 SCALES = ("fidelity", "fluency", "authenticity", "factual_safety")
 # What raters flag, and how the same is found automatically against the reference.
 FLAGS = {
-    "changed_number": pl.min_horizontal("number_recall", "number_precision") < 1,
+    "changed_number": pl.min_horizontal("number_recall", "number_precision").lt(1)
+    | pl.col("changes").list.join("\n").str.contains(r"(?m)^(quantity|bound):").fill_null(False),
     "changed_citation": pl.col("placeholder_exact") < 1,
     "changed_negation": pl.col("negations_difference") != 0,
     "changed_hedge": pl.col("hedges_difference") != 0,

@@ -1,4 +1,4 @@
-"""The error taxonomy (E17): the quarantined and worst-scoring items, and the tally of their labels."""
+"""The error taxonomy: the quarantined and worst-scoring items, and the tally of their labels."""
 
 import json
 

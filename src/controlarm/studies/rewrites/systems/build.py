@@ -20,14 +20,21 @@ from controlarm.tables.stored import write_stored_table
 
 
 def build_systems(split: Split, experiment: Experiment, source: str, most_characters: int) -> list[Run]:
-    runs = [Run(B0, "identity", "The rewrite, unchanged", sha256_json(B0)), *_phrase_runs(split, experiment.phrases)]
+    runs = [
+        Run(B0, "identity", "Copying: the rewrite, unchanged", sha256_json(B0)),
+        *_phrase_runs(split, experiment.phrases),
+    ]
     for name, files in attached_files("system", source).items():
         if name in experiment.systems:
             raise UserError(
                 f"the outside system {name} has the name of one of the study's; rename it in conf/attached.yaml"
             )
         outputs = read_outputs(files, split.items, most_characters)
-        runs.append(Run(name, "outside", "Outputs from a file", sha256_frame(outputs)))
+        runs.append(
+            Run(
+                name, "outside", "A system that ran elsewhere, scored from a file of its outputs", sha256_frame(outputs)
+            )
+        )
         write_stored_table(outputs, runs[-1].folder / "outputs.parquet")
     return runs + trained_runs(split, experiment)
 
@@ -45,6 +52,7 @@ def _phrase_runs(split: Split, settings: PhraseSettings) -> Iterator[Run]:
     for name, rows in chosen.items():
         rules = learn_phrases(aligned, rows, settings, checks[name])
         description = f"{len(rules):,} phrase substitutions, learned from {rows.sum():,} pairs"
+        description += " without the held-out variant" * (name != B1)
         run = Run(name, "phrases", description, sha256_json(rules), without_variant=name != B1)
         write_json(run.folder / "rules.json", rules)
         yield run

@@ -28,7 +28,7 @@ def opens_sentence(text: str, place: int) -> bool:
 
 
 def substitutions(texts: Sequence[str], rules: Sequence[tuple[str, str]]) -> list[list[Edit]]:
-    """Wherever the phrase of a rule `(old, new)` occurs, from left to right and the longest first. Names are left alone."""
+    """Wherever a rule `(old, new)` fits, from left to right and the longest first. Names are left alone."""
     edits: list[list[Edit]] = [[] for _ in texts]
     by_phrase: dict[str, list[int]] = {}
     for number, (old, _) in enumerate(rules):
@@ -74,7 +74,7 @@ def edit_gains(texts: Sequence[str], edits: Sequence[Sequence[Edit]], originals:
     """What each edit alone adds to its text's chrF++, text after text."""
     rows = np.repeat(np.arange(len(texts)), [len(each) for each in edits])
     edited = [apply_edits(text, [edit]) for text, each in zip(texts, edits, strict=True) for edit in each]
-    gains: Doubles = chrf(edited, [originals[row] for row in rows]) - chrf(texts, originals)[rows]
+    gains: Doubles = chrf(edited, [originals[row] for row in rows.tolist()]) - chrf(texts, originals)[rows]
     return gains
 
 

@@ -14,8 +14,8 @@ from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.site import project_root
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.frames import read_frame, sha256_frame
-from controlarm.studies.rewrites.systems.outside import outputs_for
 from controlarm.studies.rewrites.systems.edits import apply_phrases
+from controlarm.studies.rewrites.systems.outside import outputs_for
 from controlarm.studies.rewrites.systems.runs import Run
 
 FORMAT_VERSION = 1

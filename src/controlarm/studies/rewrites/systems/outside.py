@@ -39,9 +39,12 @@ def outputs_for(name: str, outputs: pl.DataFrame, pairs: pl.DataFrame) -> list[s
     found = pairs.select("pair_id", "set").join(outputs, on="pair_id", how="left", maintain_order="left")
     if (missing := found.filter(pl.col("output").is_null())).height:
         sets = ", ".join(missing["set"].unique().sort())
+        # The ledger keeps this message, and an id that we made is a hash of its texts.
+        given = missing["pair_id"].filter(~missing["pair_id"].str.contains("^pair-[0-9a-f]{16}$"))
+        examples = f", such as {shown(given)}" if len(given) else " that inputs.jsonl lists"
         raise UserError(
-            f"the system {name} has no output for {missing.height:,} pairs of {sets}, such as "
-            f"{shown(missing['pair_id'])}; add them, with - where it really returned nothing, "
+            f"the system {name} has no output for {missing.height:,} pairs of {sets}{examples}; "
+            "add them, with - where it really returned nothing, "
             f"and run `controlarm rewrites add system {name} PATH --replace`"
         )
     return found["output"].to_list()
