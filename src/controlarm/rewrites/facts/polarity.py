@@ -16,6 +16,7 @@ _IMPLIED = re.compile(
 _IDIOMS = re.compile(
     r"(not?|without) (only|just|merely|more|less|fewer|greater|exceed\w*|doubt|until|matter|surprisingly)\b"
 )
+_BOUND = re.compile(r"^(at|or) (least|most|more|less|fewer)\b|^\S+ \w+ than \d")
 _PREFIX = re.compile(r"(?:un|in|im|ir|il|non|dis|a(?=sym|typ)|ab(?=norm))(?!like$)(\w{4,})")
 _OPPOSITES = """
 increase rise rose risen raise grow grew grown growth gain higher highest high elevate boost enhance greater more
@@ -90,15 +91,21 @@ def denied(words: Words, other: Words) -> Iterator[tuple[Span, Span]]:
 
 def reversed_words(words: Words, other: Words) -> Iterator[tuple[Span, Span]]:
     """Each word of `words` in whose surroundings `other` has its opposite."""
-    ours, theirs = (
-        {at: (*_SIDES[word], text.surroundings(at, at + 1)) for at, word in enumerate(text.stems) if word in _SIDES}
-        for text in (words, other)
-    )
+    ours, theirs = _polar_words(words), _polar_words(other)
     for place, word in ours.items():
         score, same, match = _counterpart(word, theirs)
         mutual = not same and score >= LEAST_LIKENESS and not _counterpart(theirs[match], ours)[1]
         if mutual and _is_negated(words, place) == _is_negated(other, match):
             yield (place, place + 1), (match, match + 1)
+
+
+def _polar_words(words: Words) -> dict[int, Polar]:
+    """By place. Those that bound a quantity are judged with it."""
+    return {
+        at: (*_SIDES[word], words.surroundings(at, at + 1, numbers=True))
+        for at, word in enumerate(words.stems)
+        if word in _SIDES and not _BOUND.search(" ".join(words.lower[max(at - 1, 0) : at + 3]))
+    }
 
 
 def _counterpart(word: Polar, others: dict[int, Polar]) -> tuple[float, bool, int]:

@@ -31,16 +31,17 @@ AT_MOST, AT_LEAST, ABOUT = "at most", "at least", "about"
 _BEFORE = re.compile(
     r"(?:^| )(?:(?P<most>up to|at most|not? (?:more|greater|higher|longer|older) than|not exceed\w*"
     r"|as (?:many|much|high) as"
-    r"|(?:less|fewer|lower|smaller|shorter|younger) than(?: or equal to)?"
+    r"|(?:less|fewer|lower|smaller|shorter|younger|lighter|thinner|shallower|narrower|cheaper|colder) than(?: or equal to)?"
     r"|maximum(?: \w+)?(?: of)?|under|below|within|<|≤|< =)"
     r"|(?P<least>at least|not? (?:less|fewer) than|minimum(?: \w+)?(?: of)?|over|above|exceed\w*|surpass\w*|excess of"
-    r"|(?:more|greater|higher|larger|longer|older) than(?: or equal to)?"
+    r"|(?:more|(?!rather|other)\w+er) than(?: or equal to)?"
     r"|upwards? of|beyond|as (?:few|little|low) as|>|≥|> =)"
     r"|(?P<about>about|approximately|approx\.|roughly|around|nearly|almost|circa|close to|some|estimated|~|≈))"
     r"(?: (?:an?|the age of|age|us|[$€£¥]))*$"
 )
 _AFTER = re.compile(
-    r"(?:of age |old )?(?:(?:or|and) (?:(?P<least>more|older|above|over|higher|greater|longer)"
+    r"(?:of age |old |(?:of )?[a-z]+ (?=or ))?(?:(?:or|and) (?:"
+    r"(?P<least>more|older|above|over|higher|greater|longer)"
     r"|(?P<most>less|fewer|younger|below|under|lower)|(?P<about>so))\b|(?P<limit>at (?:most|least)) [.,;])"
 )
 
@@ -100,9 +101,10 @@ def _read(words: Words, start: int) -> Quantity:
     match = before or after
     bound = match and ({"most": AT_MOST, "least": AT_LEAST, "about": ABOUT}.get(str(match.lastgroup)) or match["limit"])
     # "Over 5 years" may mean during them, and "about two sisters" concerning them.
-    in_time = bool(unit and unit[0] == "time" and words.at(start - 1) in ("over", "within"))
+    during = words.at(start - 1) in ("over", "within") and words.at(start - 2) not in ("for", "of", "took", "lasted")
+    in_time = during and bool(unit and unit[0] == "time")
     concerning = words.at(start - 1) == "about" and not unit and value < 5
-    vague = in_time or concerning or words.at(start - 1) in ("some", "within")
+    vague = in_time or concerning or words.at(start - 1) == "some"
     opening = start - len(before[0].split()) if before else start
     return Quantity(opening, start, stop, value, unit, per, bound, loose and not unit, vague)
 
@@ -132,7 +134,9 @@ def _value(words: Words, start: int) -> tuple[Decimal, Unit | None, int, bool]:
     while True:
         joined = words.at(stop) == "-" or (words.at(stop) == "and" and words.at(stop - 1) in MAGNITUDES)
         following = words.at(stop + joined)
-        if following in MAGNITUDES and words.at(stop) != "and":
+        if words.lower[stop : stop + 3] == ["and", "a", "half"]:
+            part, stop = part + Decimal("0.5"), stop + 2 - joined
+        elif following in MAGNITUDES and words.at(stop) != "and":
             part = (part or Decimal(1)) * MAGNITUDES[following]
             total, part = (total + part, Decimal(0)) if MAGNITUDES[following] >= 1000 else (total, part)
         elif following in CARDINALS and not words.is_number[start] and _goes_on(total + part, following):

@@ -74,7 +74,7 @@ class Words:
     def vocabulary(self) -> frozenset[str]:
         return frozenset(self.lower)
 
-    def surroundings(self, start: int, stop: int) -> dict[str, float]:
+    def surroundings(self, start: int, stop: int, numbers: bool = False) -> dict[str, float]:
         """The content words near a stretch, weighted by nearness, and the very words before and after it."""
         before, after = self.at(start - 1), self.at(stop)
         near = {f"<{before}": 0.4 if before in _BLAND else 1.0, f">{after}": 0.2 if after in _BLAND else 0.5}
@@ -83,7 +83,7 @@ class Words:
                 place = edge + step * distance
                 if not self.at(place) or self.sentence[place] != self.sentence[edge]:
                     break
-                if word := self.stems[place]:
+                if word := self.stems[place] or self.lower[place] * (numbers and self.is_number[place]):
                     weight = 1 / (1 + distance / 2 + 2 * abs(self.clause[place] - self.clause[edge]))
                     near[word] = max(near.get(word, 0), weight)
         return near
