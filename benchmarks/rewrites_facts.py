@@ -14,7 +14,7 @@ KINDS = "unit or magnitude", "number word", "swapped values", "entity", "antonym
 
 def cases() -> Iterator[tuple[str, str, str]]:
     """The kind, the original and the output."""
-    for block in Path(__file__).with_name("rewrites_planted.txt").read_text("utf-8").split("\n\n")[1:]:
+    for block in Path(__file__).with_name("rewrites_cases").joinpath("test.txt").read_text("utf-8").split("\n\n")[1:]:
         original, first, second, errors = block.strip("\n").split("\n")
         yield from (("faithful rewording", original, text) for text in (first, second))
         for kind, error in zip(KINDS, errors.split(" | "), strict=True):

@@ -359,12 +359,13 @@ def test_the_trail_counts_runs_as_a_plain_search_does():
         assert runs[step, position] == [*same, False].index(False)
 
 
-def test_an_untrained_copying_model_copies_a_text_that_repeats_itself():
+def test_the_first_weights_of_the_cues_alone_copy_a_text_that_repeats_itself():
     torch.manual_seed(0)
     network, text = (
         Network(replace(blueprint_of(model="M2").architecture(), vocabulary=99)).eval(),
         [7, 8, 9, 7, 8, 9, 7, 20],
     )
+    torch.nn.init.zeros_(network.decoder.norm.weight)
     assert decoding.decode_greedily(network, [[*text, *range(30, 90), END]])[0][0] == [*text, *range(30, 90)]
 
 

@@ -13,7 +13,7 @@ LOCK = "controlarm", "lock", "--accept-margin", "0.01", "--reason", "One number 
 
 @pytest.fixture
 def rewrites(tmp_path):
-    study = Study(new_study(tmp_path / "mon étude [1]").root / "studies/rewrites")
+    study = Study(new_study(tmp_path / "mon étude [1]", ["rewrites"]).root / "studies/rewrites")
     study.set("conf/source/demo.yaml", demo={"documents": 120})
     study.set("conf/protocol.yaml", analysis={"replicates": 400, "development_replicates": 100})
     return study
@@ -45,7 +45,7 @@ def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
     rewrites.repro()
     summary = rewrites.json("metrics/summary.json")
     assert (summary["standing"], summary["evidence"], summary["chosen"]) == ("confirmatory", "synthetic", "B1")
-    assert table(rewrites, "hypotheses")["evidence"].to_list() == ["synthetic"] * 7
+    assert table(rewrites, "hypotheses")["evidence"].to_list() == ["synthetic"] * 8
     assert set(table(rewrites, "scores").filter(system="copy")["p_value"]) == {1}
     published = "".join(path.read_text("utf-8") for path in rewrites.root.glob("[mpr]*/**/*.*"))
     assert not any(text[:40] in published for text in inputs["rewrite"][:50]) and str(tmp_path) not in published
@@ -62,7 +62,8 @@ def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
 
     shutil.rmtree(rewrites.root / "registration")
     (rewrites.root / "metrics/schedule.json").unlink()
-    assert "already exist" in rewrites.run(*LOCK[:3], "0.5", *LOCK[4:], ok=False)
+    rewrites.run(*LOCK[:3], "0.5", *LOCK[4:])
+    assert "already existed" in rewrites.json("registration/lock.json")["caveats"][0]
 
 
 def test_the_real_pairs_run_with_ratings_and_a_corpus(rewrites, real_data, tmp_path):

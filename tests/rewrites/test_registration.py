@@ -244,3 +244,27 @@ def test_a_sheet_is_checked_before_its_sample_exists(rewrites, tmp_path):
         add_files("ratings", "first", tmp_path / "junk.csv", replace=False)
     pl.DataFrame({"code": ["A", "B"]} | {scale: [3, None] for scale in SCALES}).write_csv(tmp_path / "sheet.csv")
     assert "pins 1 rated" in add_files("ratings", "first", tmp_path / "sheet.csv", replace=False)
+
+
+def test_by_default_a_system_that_only_swaps_in_opposites_fails_on_entailment(rewrites, tmp_path):
+    """No rule knows these two verbs. The system also mends a word, so that it is chosen and gains in chrF++."""
+    frame = "{} the ointment healed {} goats."
+    rows = [
+        {"original": frame.format("Afterwards,", 100 + at), "rewrite": frame.format("Then", 100 + at)}
+        for at in range(60)
+    ]
+    rewrites.set(
+        "conf/protocol.yaml", split={"jaccard": 1}, analysis={"replicates": 400, "development_replicates": 100}
+    )
+    rewrites.set("conf/systems.yaml", phrases={"least_documents": 99})
+    use_other_pairs(rewrites, tmp_path, rows)
+    lies = pl.col("original").str.replace("healed", "killed")
+    load_split().items.select("pair_id", output=lies).write_csv(tmp_path / "lies.csv")
+    add_files("system", "liar", tmp_path / "lies.csv", replace=False)
+    rewrites.set("params.yaml", encoder="auto")
+    develop("other")
+    register(lock)
+    confirm()
+    stages("analyse")
+    verdicts = pl.read_parquet(layout.FINDINGS / "analysis/hypotheses.parquet")["verdict"][:5]
+    assert verdicts.to_list() == ["supported"] * 3 + ["contradicted"] * 2

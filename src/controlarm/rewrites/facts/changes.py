@@ -11,6 +11,8 @@ from controlarm.rewrites.facts.quantities import LINKS, Quantity, quantities_in
 from controlarm.rewrites.facts.words import Words, likeness
 from controlarm.rewrites.placeholders import PLACEHOLDER
 
+Fact = Quantity | Name
+
 SWAP_MARGIN = 0.5
 LEAST_FOR_NAMES = 1.4  # likeness. Names move about far more than quantities, as in the passive voice
 MOST_COMPARED = 60  # quantities or names of a passage whose order is checked, since every two are compared
@@ -34,8 +36,8 @@ class _Facts:
     quantities: list[Quantity]
     names: list[Name]
 
-    def said(self, fact: Quantity | Name | None) -> str:
-        return self.words.phrase(getattr(fact, "opening", fact.start), fact.stop) if fact else ""
+    def said(self, fact: Fact | None) -> str:
+        return self.words.phrase(_opening(fact), fact.stop) if fact else ""
 
 
 def changed_facts(output: str, original: str) -> list[Change]:
@@ -91,16 +93,17 @@ def _references(original: str, output: str) -> Iterator[Change]:
         yield Change("reference", was, now)
 
 
-Fact = Quantity | Name
+def _opening(fact: Fact) -> int:
+    return fact.opening if isinstance(fact, Quantity) else fact.start
 
 
 def _paired(
     old: _Facts, new: _Facts, lost: Sequence[Fact], added: Sequence[Fact]
 ) -> Iterator[tuple[Fact | None, Fact | None]]:
     """A fact that takes a lost one's place is one change with it. Loose facts count only so, before the same word."""
-    left = {fact: new.words.surroundings(fact.start, fact.stop) for fact in added}
+    left = {fact: new.words.surroundings(_opening(fact), fact.stop) for fact in added}
     for was in lost:
-        around = old.words.surroundings(was.start, was.stop)
+        around = old.words.surroundings(_opening(was), was.stop)
         now = max(left, key=lambda fact: likeness(around, left[fact]), default=None)
         if now and was.loose and now.loose:
             replaced = old.words.lower[was.stop : was.stop + 2] == new.words.lower[now.stop : now.stop + 2]

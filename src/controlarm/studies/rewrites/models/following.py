@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from controlarm.training.tokeniser import START
+from controlarm.training.tokeniser import PAD, START
 
 SURE_RUN = 3  # tokens in a row that fix the place
 REACH = 8.0  # tokens ahead of the place, over which the pull fades
@@ -32,7 +32,7 @@ class Trail:
 
     def cues(self, source: Tensor, written: Tensor) -> Tensor:
         """By [text, step, position, cue], after each of the further tokens `written`."""
-        before = nn.functional.pad(source[:, :-1], (1, 0), value=START)
+        before = nn.functional.pad(source[:, :-1], (1, 0), value=START).masked_fill(source == PAD, -1)
         runs = torch.cat([self.runs[:, None], (written[:, :, None] == before[:, None]).int()], dim=1)
         span = 1
         while span < min(runs.shape[1:]):  # a run of full span joins the one before it on its diagonal

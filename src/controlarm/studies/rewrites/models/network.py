@@ -48,7 +48,7 @@ class Reading:
 
 class Network(nn.Module):
     """Copying is by one softmax over the vocabulary and the source's positions; a token's chance is the sum over both.
-    With `follow`, positions that go on from what was last copied are favoured, so even untrained it copies.
+    With `follow`, positions that go on from what was last copied are favoured.
 
     With style conditioning the decoder is told the style features of the text to write. They are predicted from the
     rewrite, except for half of the training examples, which get their original's.
