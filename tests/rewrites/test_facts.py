@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +47,7 @@ def test_each_kind_of_change_is_listed(original, output, change):
         ("It took 90 minutes.", "It took one and a half hours."),
         ("It is taller than 9 m.", "It is over 9 m tall."),
         ("At least 9 men came.", "9 men or more came."),
+        ("It is made in France and Spain.", "It is French and Spanish."),
         ("At least 9 came.", "Nine or more came."),
         ("Pay went from 30 to 45.", "Pay went to 45 from 30."),
         ("We had 3 cats and 8 dogs.", "We had 8 dogs and 3 cats."),
@@ -97,4 +97,4 @@ def test_entailment_has_two_directions_and_bertscore_equals_its_authors():
     assert found["entailed_by_original"][:4].to_numpy() == pytest.approx([1, 1, 0.6, 0], abs=0.25)
     assert found["entails_original"][1] < 0.7 and found.row(4) == (None,) * 4
     assert (found["weakest_entailment"][:4] < meaning.UNSUPPORTED).to_list() == [False, True, True, True]
-    assert found["bertscore"][:4].to_numpy() == pytest.approx(np.array([1, BS1, BS2, 0]), abs=1e-4)  # bert-score 0.3.13
+    assert found["bertscore"][:4].to_numpy() == pytest.approx([1, 0.97397, 0.99164, 0], abs=1e-4)  # bert-score 0.3.13

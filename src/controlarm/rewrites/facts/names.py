@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import permutations
 
 from controlarm.rewrites.facts.quantities import OPENERS
 from controlarm.rewrites.facts.units import UNITS
@@ -14,6 +15,9 @@ _COMMON = words_of(
     "many most much more certain several various other another after before over under now today here one"
 )
 _COMMON_ENDING = re.compile(r"(?:ly|ing|ed|[^aiu]s|ion|ment|ity|ness|ive|ful|al|ous|nce|age|ure|th|cy|ic)$")
+_IRREGULAR = """france:french netherlands:dutch greece:greek wales:welsh switzerland:swiss norway:norwegian
+    denmark:danish ireland:irish thailand:thai belgium:belgian"""
+_PEOPLES = {one: other for pair in _IRREGULAR.split() for one, other in permutations(pair.split(":"))}
 _DERIVED = re.compile(r"[a-z]?(?:|s|n|an|ian|ans|ians|ese|ish|i|ic|ern)")
 
 
@@ -70,6 +74,7 @@ def absent_words(name: Name, other: Words) -> list[str]:
         for key in name.keys
         if key not in present
         and not (1 < len(key) <= 6 and _is_spelt_out(key, initials, other))
+        and _PEOPLES.get(key) not in present
         and not any(_akin(key, word) for word in present if word[:3] == key[:3])
     ]
 
@@ -83,4 +88,6 @@ def _is_spelt_out(key: str, initials: str, other: Words) -> bool:
 def _akin(first: str, second: str) -> bool:
     short, long = sorted((first, second), key=len)
     derived = len(short) > 3 and len(long) > len(short) and long.startswith(short[:-1])
+    if first.endswith(("ese", "ish")) != second.endswith(("ese", "ish")) and len(short) > 4:
+        return first[:4] == second[:4] or any(word[3:] in ("ish", "nish") for word in (first, second))  # Spain, Spanish
     return long == f"{short}s" or bool(derived and _DERIVED.fullmatch(long[len(short) - 1 :]))

@@ -94,7 +94,9 @@ def reversed_words(words: Words, other: Words) -> Iterator[tuple[Span, Span]]:
     ours, theirs = _polar_words(words), _polar_words(other)
     for place, word in ours.items():
         score, same, match = _counterpart(word, theirs)
-        mutual = not same and score >= LEAST_LIKENESS and not _counterpart(theirs[match], ours)[1]
+        # Where the other text has this word too, its clauses may only have moved, and more is asked.
+        least = LEAST_LIKENESS * (1 + (words.stems[place] in other.stems))
+        mutual = not same and score >= least and not _counterpart(theirs[match], ours)[1]
         if mutual and _is_negated(words, place) == _is_negated(other, match):
             yield (place, place + 1), (match, match + 1)
 

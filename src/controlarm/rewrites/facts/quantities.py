@@ -31,10 +31,11 @@ AT_MOST, AT_LEAST, ABOUT = "at most", "at least", "about"
 _BEFORE = re.compile(
     r"(?:^| )(?:(?P<most>up to|at most|not? (?:more|greater|higher|longer|older) than|not exceed\w*"
     r"|as (?:many|much|high) as"
-    r"|(?:less|fewer|lower|smaller|shorter|younger|lighter|thinner|shallower|narrower|cheaper|colder) than(?: or equal to)?"
+    r"|(?:less|fewer|lower|smaller|shorter|younger|lighter|thinner|shallower|narrower|cheaper|colder) than"
+    r"(?: or equal to)?"
     r"|maximum(?: \w+)?(?: of)?|under|below|within|<|≤|< =)"
-    r"|(?P<least>at least|not? (?:less|fewer) than|minimum(?: \w+)?(?: of)?|over|above|exceed\w*|surpass\w*|excess of"
-    r"|(?:more|(?!rather|other)\w+er) than(?: or equal to)?"
+    r"|(?P<least>at least|not? (?:less|fewer) than|minimum(?: \w+)?(?: of)?|over|above|exceed\w*|excess of"
+    r"|(?:more|(?!rather|other|better)\w+er) than(?: or equal to)?"
     r"|upwards? of|beyond|as (?:few|little|low) as|>|≥|> =)"
     r"|(?P<about>about|approximately|approx\.|roughly|around|nearly|almost|circa|close to|some|estimated|~|≈))"
     r"(?: (?:an?|the age of|age|us|[$€£¥]))*$"
@@ -42,7 +43,7 @@ _BEFORE = re.compile(
 _AFTER = re.compile(
     r"(?:of age |old |(?:of )?[a-z]+ (?=or ))?(?:(?:or|and) (?:"
     r"(?P<least>more|older|above|over|higher|greater|longer)"
-    r"|(?P<most>less|fewer|younger|below|under|lower)|(?P<about>so))\b|(?P<limit>at (?:most|least)) [.,;])"
+    r"|(?P<most>less|fewer|younger|below|under|lower)|(?P<about>so))\b|(?P<limit>at (?:most|least))(?! \d))"
 )
 
 

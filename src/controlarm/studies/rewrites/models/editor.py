@@ -33,7 +33,7 @@ FOLDS = 5
 LONGEST_PHRASE, LEAST_PRECISION = 4, 0.08
 MOST_PAIRS = 20_000  # whose places are kept in memory
 GATE_PAIRS, GATE_LEARNING_RATE = 8, 1e-2
-THRESHOLDS = (-0.5, -0.25, 0.0, 0.25, 0.5, 1.0, 1.5, 2.0)  # logits
+THRESHOLDS = (0.25, 0.5, 1.0, 1.5, 2.0)  # logits above break-even, at which the network is too hopeful on new documents
 NEVER = 1e9
 RECORD = (
     pl.col("gain").clip(-3, 3),

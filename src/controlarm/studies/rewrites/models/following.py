@@ -41,7 +41,8 @@ class Trail:
         runs = runs[:, 1:]
         longest, position = runs.max(dim=2)
         steps = torch.arange(1, written.shape[1] + 1, device=source.device)
-        last_sure = (steps * (longest >= SURE_RUN)).cummax(dim=1).values
+        sure = (longest >= SURE_RUN) | (longest > position)  # or the run goes back to the start
+        last_sure = (steps * sure).cummax(dim=1).values
         place = torch.cat([self.place[:, None], position], dim=1).gather(1, last_sure)
         self.runs, self.place = runs[:, -1], place[:, -1]
         ahead = torch.arange(source.shape[1], device=source.device) - place[:, :, None]
