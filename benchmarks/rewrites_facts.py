@@ -12,11 +12,15 @@ from controlarm.rewrites.metrics.score import score_pairs
 KINDS = "unit or magnitude", "number word", "swapped values", "entity", "antonym", "dropped bound"
 
 
+def blocks(name: str) -> list[list[str]]:
+    text = Path(__file__).with_name("rewrites_cases").joinpath(name).read_text("utf-8")
+    return [block.strip("\n").split("\n") for block in text.split("\n\n")[1:]]
+
+
 def cases() -> Iterator[tuple[str, str, str]]:
     """The kind, the original and the output."""
-    for block in Path(__file__).with_name("rewrites_cases").joinpath("test.txt").read_text("utf-8").split("\n\n")[1:]:
-        original, first, second, errors = block.strip("\n").split("\n")
-        yield from (("faithful rewording", original, text) for text in (first, second))
+    yield from (("faithful rewording", original, text) for original, text in blocks("faithful.txt"))
+    for original, first, _, errors in blocks("planted.txt"):
         for kind, error in zip(KINDS, errors.split(" | "), strict=True):
             old, new = error.replace("<>", ">").split(">")
             planted = new.join(part.replace(new, old) if "<>" in error else part for part in first.split(old))
