@@ -38,6 +38,8 @@ def interval(bounds: tuple[float | None, float | None] | None, digits: int | Non
     if bounds is None or None in bounds:
         return ABSENT
     digits = _decimals(bounds) if digits is None else digits
+    while digits and digits < 6 and any(bound and not round(bound, digits) for bound in bounds):
+        digits += 1  # which side of zero a bound is on must show
     return Numeral(f"{signed(bounds[0], digits)} to {signed(bounds[1], digits)}", *bounds)
 
 

@@ -33,7 +33,9 @@ def answer_of(tables: Tables, system: str) -> tuple[str, str]:
         f"{signed(row['gain'], 2)} points of chrF++ (95% interval {interval((row['gain_low'], row['gain_high']), 2)})"
     )
     if not verdicts:
-        first = f"On the validation pairs, where it was chosen, {system} scores {size} against copying the rewrite."
+        side = "closer to the originals than" if row["gain_low"] > 0 else "not clearly closer to the originals than"
+        side = "further from the originals than" if row["gain_high"] < 0 else side
+        first = f"On the validation pairs, where it was chosen, {system} is {side} copying the rewrite is: {size}."
         return "plain", f"{first} {_on_val(scores)}"
     closer = {
         SUPPORTED: "comes closer to the originals than copying the rewrite does",

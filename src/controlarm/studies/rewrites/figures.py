@@ -28,7 +28,7 @@ def gains(scores: pl.DataFrame, chosen: str, hypotheses: pl.DataFrame | None, na
     rows = scores.filter(pl.col("system") != B0, metric="chrf").sort(pl.col("set") == VAL, maintain_order=True)
     for row in rows.iter_rows(named=True):
         first, result = row["system"] == chosen, (row["gain"], row["gain_low"], row["gain_high"])
-        verdict = verdicts.get(row["set"], "") * first
+        verdict = verdicts.get(row["set"], "not tested") * first
         line = ForestRow(row["system"], result, BLUE if first else MUTED, first, verdict)
         groups.setdefault(f"{row['set']} (B0: {row['b0']:.1f})", []).append(line)
     return draw_forest(groups, "Points of chrF++ above copying the rewrite (B0)", digits=2, narrow=narrow)
