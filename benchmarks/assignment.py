@@ -55,7 +55,7 @@ BASELINES = {"lap1015": lap1015_total, "scipy": scipy_total, "lapjv": lapjv_tota
 
 def run_baseline(name: str, scores: np.ndarray, limit: float | None) -> tuple[float, float]:
     """Seconds and total, from a process that can be stopped; the total is NaN if it had to be."""
-    BASELINES[name](np.eye(2))  # imports
+    BASELINES[name](np.random.default_rng(0).random((50, 50), np.float32))  # imports
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=lambda: sender.send(timed(lambda: BASELINES[name](scores))))
