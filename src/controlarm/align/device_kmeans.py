@@ -8,7 +8,7 @@ from controlarm.align.sides import Bank
 from controlarm.arrays.products import full_precision
 from controlarm.arrays.rows import Floats, Indices
 
-MOST_VALUES = 2**28  # in the batches that run together
+MOST_VALUES = 2**27  # in the batches that run together
 ITERATIONS_A_LOOK = 10  # each look waits for the device
 
 

@@ -7,9 +7,9 @@ import torch
 
 from controlarm.arrays.products import full_precision
 
-GROUPS = 64  # of like columns, whose prices move together
+GROUPS = 128  # of like columns, whose prices move together
 PROFILE_ROWS = 256  # whose scores say which columns are alike
-CYCLES, SCALINGS = 2, 3  # at each temperature, and in each cycle
+CYCLES, SCALINGS = 3, 3  # at each temperature, and in each cycle
 OVERSHOOT = 1.4  # of a scaling
 LARGEST_MOVE = 3  # of a group in a cycle, in temperatures
 
