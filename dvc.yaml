@@ -122,6 +122,7 @@ stages:
       - data/embeddings
       - data/fits
       - registration
+      - data/code/caveats.txt
       - conf/source/${source}.yaml
     params:
       - conf/profile/${profile}.yaml:

@@ -69,7 +69,8 @@ class Site:
 
     def caveats(self, data, **fields):
         plan = Plan("overlap", {"rows": {"identity": data.rows}, **fields}, frozenset())
-        label = label_of(Study("overlap", (), None, None), self.root, "confirmatory", False, lambda: plan)
+        study = Study("overlap", (), None, lambda _: runs_seen(data, "overlap", TOPICS, lambda _: TOPICS))
+        label = label_of(study, self.root, "confirmatory", False, lambda: plan)
         assert label.evidence == ("exploratory" if label.registration["caveats"] else "confirmatory")
         return " ".join(label.registration["caveats"])
 

@@ -63,6 +63,7 @@ stages:
       - conf/profile
       - conf/panel.yaml
       - registration
+      - data/code/caveats.txt
     params: [source, profile]
     outs:
       - data/analysis.json

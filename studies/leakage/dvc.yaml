@@ -61,6 +61,7 @@ stages:
       - data/fits
       - conf/imported.yaml
       - registration
+      - data/code/caveats.txt
     params:
       - conf/profile/${profile}.yaml:
     outs:

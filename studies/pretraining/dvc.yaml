@@ -67,6 +67,7 @@ stages:
     deps:
       - data/code
       - data/code/plan.json
+      - data/code/caveats.txt
       - data/selection
       - data/reference
       - data/corpora

@@ -75,6 +75,7 @@ stages:
       - conf/encoders.yaml
       - conf/source/${source}.yaml
       - registration
+      - data/code/caveats.txt
     params:
       - source
       - experiment

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from controlarm.fits.seen import CONTROLS, note_run
 from controlarm.studies.families.design import load_design
 from controlarm.studies.families.seen import NAME, families_seen, topics_of
 from tests.sites import new_site
@@ -32,6 +33,11 @@ def test_a_family_is_seen_through_the_overlap_study_on_the_same_items(site):
     site.run(site.data(range(500, 600), encoders={"x": "vit-b16"}))
     assert no_longer_new(site) == set()
     site.run(site.data(encoders={"x": "vit-b16"}), topics=[])
+    assert no_longer_new(site) == {"vit-b32"}
+
+
+def test_a_family_is_seen_through_the_fits_that_measure_precision(site):
+    note_run(site.data(encoders={"x": "vit-b16", "y": "deleted since"}), CONTROLS, "precision", [])
     assert no_longer_new(site) == {"vit-b32"}
 
 

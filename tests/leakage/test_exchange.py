@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.studies.leakage.exchange import export_files, pin_scores, write_imported
+from controlarm.studies.leakage.exchange import ever_imported, export_files, imports_of, pin_scores, write_imported
 from controlarm.studies.leakage.masks import draw_masks, write_masks
 from controlarm.studies.leakage.rows import read_rows, write_rows
 from controlarm.studies.leakage.schedule import load_schedule
@@ -49,6 +49,12 @@ def test_masks_leave_as_ids_and_scores_come_back_in_any_order(schedule, tmp_path
     scores_of(schedule).with_columns(score=1).write_csv(tmp_path / "better.csv")
     with pytest.raises(UserError, match="--replace"):
         pin_scores(schedule, tmp_path / "better.csv", replace=False)
+
+    shutil.copy(REPOSITORY / "studies/leakage/conf/imported.yaml", "conf")  # as `git checkout` would
+    with pytest.raises(UserError, match="--replace"):
+        pin_scores(schedule, tmp_path / "better.csv", replace=False)
+    pin_scores(schedule, tmp_path / "better.csv", replace=True)
+    assert len(ever_imported(schedule)) == len(imports_of(schedule)) == 2
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@ import shutil
 import pytest
 import yaml
 
+from controlarm.provenance.formats import write_json
+from controlarm.provenance.hashes import sha256_json
 from tests.study import Study
 
 pytestmark = pytest.mark.slow
@@ -37,6 +39,17 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     clone.set(PROFILE, aligner={"iterations": 3})
     assert "iterations: 2 -> 3" in clone.run("dvc", "repro", ok=False)
     assert "now exploratory" in clone.run("controlarm", "amend", "--reason", "after a look")
+
+    # Another branch turns out to hold an earlier lock, which changes no file here.
+    rival = Study(shutil.copytree(study.root, tmp_path / "rival"))
+    record = study.json("registration/lock.json") | {"date": "2020-01-01T00:00:00+00:00"}
+    record["sha256"] = sha256_json({key: record[key] for key in record.keys() - {"sha256", "format_version"}})
+    write_json(rival.root / "registration/lock.json", record)
+    rival.commit()
+    rival.run("git", "reset", "--hard", "HEAD~")
+    rival.run("git", "branch", "earlier", "ORIG_HEAD")
+    assert "fit" not in rival.repro("plan")
+    assert rival.json("data/plan.json")["standing"] == "exploratory"
 
     study.set(PROFILE, sensitivity=["length_matched"])
     study.run("controlarm", "amend", "--reason", "a referee asked")
@@ -76,6 +89,8 @@ def test_a_pilot_takes_half_the_rows_and_fits_only_the_controls_of_a_method_that
     assert {audit["selected"]["train_y_rows"] for audit in rows} == {rows[2]["population"]["train_y_rows"] // 2}
     study.set("conf/profile/smoke.yaml", aligner={"iterations": 11})
     study.repro()
-    assert [*study.json("metrics/summary.json")["foscttm"]] == ["Rv", "Rp"]
+    assert [*study.json("metrics/summary.json")["foscttm"]] == ["Rv"]
     assert not list(study.root.glob("data/fits/fully_dedup"))
-    assert "only the random controls were fitted" in (study.root / "plots/report.html").read_text("utf-8")
+    assert "only random removals from all the texts were fitted" in (study.root / "plots/report.html").read_text(
+        "utf-8"
+    )

@@ -151,12 +151,15 @@ def test_a_kill_leaves_the_true_settings_no_workers_and_nothing_that_says_ok(fra
 
 def test_slips_that_dvc_accepts_stop_the_run(study, tmp_path):
     study = Study(study.root.rename(tmp_path / "plain"))
+    study.set("conf/profile/smoke.yaml", fit_seeds=[5])
+    assert "some stages were left out" in study.run("dvc", "repro", "--downstream", "analyse", ok=False)
+    assert study.json("metrics/summary.json")["status"] == "outdated"
     study.run("controlarm", "source", "add", "mine", shutil.copytree(study.root / "data/raw", tmp_path / "mine"))
     output = study.run("dvc", "exp", "run", "--temp", "-S", "source=mine", ok=False)
     assert "lacks the untracked conf/source/mine.yaml; run `git add`" in output
     output = study.run("dvc", "exp", "run", "-S", "+aligner.iterations=50", ok=False)
     assert "-S conf/profile/smoke.yaml:aligner.iterations=VALUE" in output
-    assert [each["status"] for each in revisions(study).values()] == ["ok", "crashed", "crashed"]
+    assert [each["status"] for each in revisions(study).values()] == ["ok", "partial", "crashed", "crashed"]
 
 
 def test_a_further_study_in_a_shallow_clone_keeps_the_same_ledger(tmp_path):

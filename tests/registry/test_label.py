@@ -2,10 +2,16 @@
 
 import shutil
 
+import psutil
 import pytest
+import yaml
 
-from controlarm.fits.seen import visible_runs
-from tests.sites import Site, new_site
+from controlarm.fits.seen import CONTROLS, note_run, visible_runs
+from controlarm.provenance.atomic import write_text
+from controlarm.registry import running
+from controlarm.registry.study import history_caveats
+from controlarm.studies.overlap.study import SECONDARY, part_of
+from tests.sites import TOPICS, Site, new_site
 
 SEEN, DOUBT = "Results on these data already existed", "may already have existed"
 OLD_PILOT = {"purpose": "pilot", "aligner": {"clusters": 10, "restarts": 3, "batch_size": 512, "iterations": 10}}
@@ -86,6 +92,55 @@ def test_a_run_from_before_the_lock_counts_when_it_arrives_later(site):
     assert site.register(site.data()) == ""
     site.git("fetch", str(colleague.root), "HEAD:refs/heads/colleague")
     assert SEEN in site.caveats(site.data())
+
+
+def test_a_run_under_the_lock_counts_against_an_amendment_that_did_not_know_of_it(site, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("controlarm.registry.lock.now", lambda: "2019-01-01T00:00:00+00:00")
+        site.register(site.data(), margin=0.02)
+    site.commit()
+    colleague = site.clone()
+    colleague.run(colleague.data())
+    colleague.commit(GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
+    assert site.register(site.data(), amending=True, margin=0.5) == ""
+    assert history_caveats(site.root) == []
+    site.git("fetch", str(colleague.root), "HEAD:refs/heads/colleague")
+    assert SEEN in site.caveats(site.data(), margin=0.5)
+    assert SEEN in history_caveats(site.root)[0]
+
+
+def test_a_site_that_scouted_a_subsample_does_not_certify_a_lock_from_elsewhere(site, monkeypatch):
+    colleague = site.clone()
+    with monkeypatch.context() as patch:
+        patch.setattr("controlarm.fits.seen.now", lambda: "2020-01-01T00:00:00+00:00")
+        site.run(site.data(range(5)))
+    assert colleague.register(colleague.data()) == ""
+    shutil.copytree(colleague.root / "registration", site.root / "registration")
+    assert SEEN in site.caveats(site.data())
+
+
+def test_a_run_that_was_killed_counts_in_a_clone(site, monkeypatch):
+    data = site.data()
+    write_text(site.root / "params.yaml", "source: own\n")
+    write_text(site.root / "conf/source/own.yaml", yaml.safe_dump(data.settings))
+    monkeypatch.chdir(site.root)
+    monkeypatch.setattr(running, "_dvc", psutil.Process().parent)
+    with pytest.raises(KeyboardInterrupt), running.recorded_stage("fit"):
+        note_run(data, "overlap", "mine", TOPICS)
+        raise KeyboardInterrupt
+    site.commit()
+    clone = site.clone()
+    assert SEEN in clone.register(clone.data())
+
+
+def test_blind_controls_count_neither_for_a_lock_nor_for_a_review(site):
+    note_run(site.data(), CONTROLS, "precision", [])
+    assert (site.register(site.data()), visible_runs(site.root, site.data().settings)) == ("", 0)
+
+
+def test_fewer_fits_of_the_secondary_methods_leave_the_primary_one_alone():
+    fields = {"primary_method": "paper"}
+    assert [part_of(key, fields) for key in ("seeds.secondary.masks", "seeds.fit")] == [SECONDARY, None]
 
 
 @pytest.mark.parametrize("committed", [True, False])

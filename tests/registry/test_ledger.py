@@ -29,6 +29,9 @@ def study(tmp_path, monkeypatch):
     (tmp_path / ".dvc").mkdir()
     write_text(SUMMARY, '{"status": "ok"}')
     write_text(Path("params.yaml"), "profile: pilot\n")
+    stage = {"params": {"params.yaml": {"profile": "pilot"}}, "outs": [{"path": str(SUMMARY)}]}
+    for name in "dvc.yaml", "dvc.lock":
+        write_text(Path(name), yaml.safe_dump({"stages": {"analyse": stage}}))
     Study(tmp_path).run("git", "init")
     Study(tmp_path).commit()
     monkeypatch.setattr(running, "_dvc", psutil.Process().parent)
@@ -52,6 +55,13 @@ def test_a_plain_run_enters_the_ledger_once_it_makes_results(study):
     write_text(SUMMARY, '{"status": "ok"}')
     running.finish_run()
     assert entries(study) == [("ok", None)]
+
+
+def test_a_run_that_left_out_the_stages_of_a_changed_setting_is_not_ok(study):
+    write_text(Path("params.yaml"), "profile: other\n")
+    assert running.finish_run()[0].settings["profile"] == "other"
+    assert entries(study) == [("partial", "only some of its stages ran")]
+    assert study.json(SUMMARY)["status"] == "outdated"
 
 
 def test_a_failed_stage_leaves_no_summary_that_says_ok(study):

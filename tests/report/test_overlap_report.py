@@ -54,21 +54,21 @@ def amended_page(amended):
 @pytest.fixture(scope="module")
 def pilot_page():
     results = finished_run(higher, seeds=3, masks=1, cap=40, standing="pilot", planted_overlap=0.25)
-    controls = [fit for fit in results.fits if fit.arm.startswith("R")]
+    controls = [fit for fit in results.fits if fit.arm == "Rv"]
     return report_of(replace(results, fits=controls, checks=[{"name": "Repeated", "passed": True, "detail": "alike"}]))
 
 
 def test_a_pilot_states_the_overlap_shows_no_effect_and_describes_the_arms_that_it_withheld(pilot_page):
     text = words(pilot_page)
-    assert answer_of(pilot_page).endswith(f"all its 6 fits match images with texts better than chance. {OVERLAP}")
+    assert answer_of(pilot_page).endswith(f"all its 3 fits match images with texts better than chance. {OVERLAP}")
     assert text.count("checks the pipeline and estimates no effect") == 1
-    assert "only the random controls were fitted" in text
+    assert "only random removals from all the texts were fitted" in text
     assert "planted on purpose : the texts of 25% of" in text
     assert "delta" not in text
     assert "Repeated passed alike" in text
     assert "differs from Rp in provenance" in text
     assert "All texts (O, diagnostic-only) \N{EN DASH} 101 101 21 30 49.5% overlaps overlaps" in text
-    assert "15.0 seconds in all" in text
+    assert "7.5 seconds in all" in text
 
 
 @pytest.mark.parametrize(

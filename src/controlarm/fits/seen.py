@@ -26,6 +26,7 @@ from controlarm.registry.completeness import values_in
 from controlarm.registry.history import Run, distinct, recorded_runs
 from controlarm.registry.plan import Seen
 from controlarm.registry.revisions import read_workspace
+from controlarm.registry.running import note_outcomes
 from controlarm.sources.identity import read_identity, rows_of
 from controlarm.sources.settings import Source
 from controlarm.sources.world import World
@@ -33,6 +34,7 @@ from controlarm.sources.world import World
 FORMAT_VERSION = 1
 BLIND = "a blind pilot"  # among the outcomes of a run that gives nothing away
 MAIN_STUDY = "overlap"
+CONTROLS = "controls"  # in place of a study: fits of the main study's controls alone, which still show its encoders
 
 Topic = list[str]
 
@@ -85,6 +87,7 @@ def note_run(data: Data, study: str, profile: str, topics: list[Topic]) -> list[
         if not (path := folder / f"{sha256_json(record)}.json").exists():
             dated = {"date": now(), "description": f"the run of {run.description}, from {now()}"}
             write_json(path, {"format_version": FORMAT_VERSION, **record, **dated}, indent=None)
+    note_outcomes(outcomes)
     return outcomes
 
 
@@ -100,7 +103,8 @@ def runs_seen(data: Data, study: str, topics: list[Topic], shows: Callable[[Run]
         )
         if run.study == study or shown:
             outcomes = run.outcomes | data.ids(shown if same else [])
-            seen.append(Seen(run.description, outcomes, unknown and any(topic in topics for topic in shown)))
+            doubtful = unknown and any(topic in topics for topic in shown)
+            seen.append(Seen(run.description, outcomes, doubtful, run.date))
     return distinct(seen)
 
 
@@ -114,7 +118,7 @@ def earlier_runs(folder: Path, study: str) -> list[Run]:
     ]
     runs = [*sorted(runs, key=lambda run: run.date), *_runs_of_version_1(root), *recorded_runs(folder, study)]
     runs += recorded_runs(root, MAIN_STUDY) if study != MAIN_STUDY else []
-    return [run for run in runs if run.study in (study, MAIN_STUDY)]
+    return [run for run in runs if run.study in (study, MAIN_STUDY) or (run.study == CONTROLS and study != MAIN_STUDY)]
 
 
 def visible_runs(root: Path, source: dict[str, Any]) -> int:

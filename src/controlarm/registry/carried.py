@@ -1,10 +1,12 @@
 """Finished confirmatory results keep their label over an upgrade, although the code that the lock froze has gone.
 
-registration/carried.json pins the settings, the fits and the summary that earned the label. While the settings stay,
-the fits are reused and the new code must give the same summary. registration/results keeps what was first reported.
+registration/carried.json pins the settings and own methods, the fits and the summary that earned the label. While
+those stay, the fits are reused and the new code must give the same summary. registration/results keeps what was first
+reported.
 """
 
 import math
+import os
 import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -16,7 +18,7 @@ from controlarm.provenance.formats import read_json, read_record, write_json
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import project_root, site_folder
 from controlarm.provenance.summary import SUMMARY
-from controlarm.registry.completeness import ran_to_the_end
+from controlarm.registry.completeness import leading_to, ran_to_the_end
 from controlarm.registry.lock import read_registration
 from controlarm.registry.plan import flatten, name_changes
 from controlarm.registry.revisions import read_workspace
@@ -43,12 +45,8 @@ def carry_results(study: Path) -> bool:
     indexes = sorted(path.relative_to(study) for path in study.glob("data/*fits/index.json"))
     for folder in *(index.parent for index in indexes), Path("data/records"):
         _copy(study / folder, _store(study, record) / folder.name)
-    stages = read_yaml(study / "dvc.lock")["stages"].values()
-    used = {
-        path for stage in stages for path in (*stage.get("params", {}), *(dep["path"] for dep in stage.get("deps", [])))
-    }
-    files = {path for name in used if "conf" in Path(name).parts for path in (name, *_inside(study, name))}
-    settings = {name: _values(study / name) for name in sorted({"params.yaml", *files}) if name.endswith(".yaml")}
+    free = _free_keys(study) | {name: [] for name in _own_code(study, registration.latest["plan"])}
+    settings = {name: {"free": keys, "sha256": _values(study / name, keys)} for name, keys in sorted(free.items())}
     fits = {index.parent.name: sha256_file(study / index) for index in indexes}
     carried = {"record": record, "settings": settings, "fits": fits, "summary": summary}
     write_json(study / RECORD, {"format_version": FORMAT_VERSION, **carried})
@@ -61,7 +59,7 @@ def read_carried(study: Path) -> dict[str, Any] | None:
     if not registration:
         return None
     carried = read_record(study / RECORD, FORMAT_VERSION)
-    same = all(_values(study / name) == values for name, values in carried["settings"].items())
+    same = all(_values(study / name, pin["free"]) == pin["sha256"] for name, pin in carried["settings"].items())
     return carried if same and carried["record"] == sha256_json(registration.latest) else None
 
 
@@ -100,14 +98,40 @@ def _same(old: Any, new: Any) -> bool:
     return math.isclose(old, new, rel_tol=1e-6) if isinstance(old, float) and isinstance(new, float) else old == new
 
 
-def _values(path: Path) -> str | None:
-    """Comments and the name of a revision change no result."""
-    values = read_yaml(path) if path.exists() else None
-    return values and sha256_json(str(sorted(item for item in flatten(values).items() if item[0] != "revision")))
+def _free_keys(study: Path) -> dict[str, list[str]]:
+    """Each settings file that the summary rests on, with its keys that only other stages read, such as ratings."""
+    stages = [*read_yaml(study / "dvc.lock")["stages"].values()]
+    leading = leading_to(SUMMARY, stages)
+
+    def keys(name: str, of: list[dict[str, Any]]) -> set[str]:
+        return {key.partition(".")[0] for stage in of for key in stage.get("params", {}).get(name, ())}
+
+    whole = {path for stage in leading for each in stage.get("deps", []) for path in _inside(study, each["path"])}
+    partly = {"params.yaml", *(name for stage in leading for name in stage.get("params", {}))}
+    free = {name: sorted({"revision", *keys(name, stages)} - keys(name, leading)) for name in partly}
+    return free | {name: [] for name in whole}
+
+
+def _own_code(study: Path, plan: Mapping[str, Any]) -> set[str]:
+    """The user's files that the methods run, or that would take a built-in method's place."""
+    methods = plan.get("methods") or {"paper": {"code": {}}}
+    names = {path for name, method in methods.items() for path in (f"methods/{name}.py", *method["code"])}
+    root = project_root(study)
+    return {os.path.relpath(root / name, study) for name in names if not name.startswith("src/controlarm/")}
+
+
+def _values(path: Path, free: Collection[str]) -> str | None:
+    """Comments in settings change no result."""
+    if path.suffix != ".yaml" or not path.exists():
+        return sha256_file(path) if path.exists() else None
+    values = flatten({key: value for key, value in (read_yaml(path) or {}).items() if key not in free})
+    return sha256_json(str(sorted(values.items())))
 
 
 def _inside(study: Path, name: str) -> list[str]:
-    return [f"{name}/{path.name}" for path in (study / name).glob("*.yaml")]
+    """The settings files that a stage's dependency is, or holds."""
+    names = name, *(f"{name}/{path.name}" for path in (study / name).glob("*.yaml"))
+    return [each for each in names if "conf" in Path(name).parts and each.endswith(".yaml")]
 
 
 def _store(study: Path, record: str) -> Path:

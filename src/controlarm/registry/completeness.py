@@ -28,10 +28,10 @@ def ran_to_the_end(read: Read, output: str | None = None) -> bool:
     outputs = {each["path"]: each.get("md5") for stage in stages for each in stage.get("outs", [])}
     if not (output in outputs if output else stages and set(pipeline) <= {name.partition("@")[0] for name in locked}):
         return False
-    stages = _leading_to(output, stages) if output else stages
+    stages = leading_to(output, stages) if output else stages
 
     def is_current(path: str, md5: str) -> bool:
-        if path.endswith(".yaml") or (path.startswith("data/code/") and read(path)):
+        if path.endswith(".yaml") or (path.startswith("data/code/") and read(path) is not None):
             return md5 == hashlib.md5(read(path) or b"").hexdigest()
         return bool(md5 == outputs.get(path, md5))
 
@@ -46,7 +46,8 @@ def ran_to_the_end(read: Read, output: str | None = None) -> bool:
     )
 
 
-def _leading_to(output: str, stages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def leading_to(output: str, stages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The entries of dvc.lock on which `output` depends."""
     found, needed = [], [PurePosixPath(output)]
     for path in needed:
         for stage in stages:

@@ -15,6 +15,7 @@ from controlarm.registry.plan import Plan, Seen, differences, name_changes
 
 FORMAT_VERSION = 2  # a lock of version 1 has no `caveats`
 PRECISION_FORMAT_VERSION = 1
+DOUBT = "Results on these data may already have existed"
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def _caveats(folder: Path, planned: frozenset[str], seen: Sequence[Seen]) -> lis
         return caveats
     doubts = [f"this site cannot compare these data with those of {item.description}" for item in seen if item.doubtful]
     doubts += filter(None, [missing_history(folder.parent)])
-    return [f"Results on these data may already have existed: {doubt}." for doubt in doubts]
+    return [f"{DOUBT}: {doubt}." for doubt in doubts]
 
 
 def _append(

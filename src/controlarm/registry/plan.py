@@ -28,12 +28,14 @@ class Plan:
 class Seen:
     """Results that somebody could have looked at: a sentence that says which, and their ids.
 
-    They are `doubtful` where this site cannot tell whether they are on a plan's data.
+    They are `doubtful` where this site cannot tell whether they are on a plan's data. `date` is when they were
+    made, where that is known.
     """
 
     description: str
     outcomes: frozenset[str]
     doubtful: bool = False
+    date: str = ""
 
 
 def flatten(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 import psutil
@@ -23,7 +24,8 @@ from controlarm.provenance.git import ask_git
 from controlarm.provenance.hashes import sha256_json
 from controlarm.provenance.manifest import now
 from controlarm.provenance.site import project_root, site_folder
-from controlarm.provenance.summary import void_summary
+from controlarm.provenance.summary import SUMMARY, void_summary
+from controlarm.registry.completeness import ran_to_the_end
 from controlarm.registry.revisions import (
     PARTIAL,
     SCHEDULE,
@@ -62,21 +64,31 @@ def recorded_stage(stage: str) -> Iterator[None]:
             release_reserve(Path())
             void_summary("crashed", stage)
             if opened:
-                keep(project_root(), replace(opened, error=f"in the stage {stage}: {_cause(error)}"))
+                _update(error=f"in the stage {stage}: {_cause(error)}")
             raise
     finally:
         ended.set()
     # DVC deletes a stage's outputs first, so this stage wrote the schedule. Its outcomes can now be seen.
     if opened and not had_schedule and Path(SCHEDULE).exists():
-        opened = keep(project_root(), replace(opened, outcomes=read_json(Path(SCHEDULE)).get("outcomes", [])))
+        note_outcomes(read_json(Path(SCHEDULE)).get("outcomes", []))
     if opened and not os.environ.get(ID_VARIABLE):  # `controlarm run` knows how its run ends
-        keep(project_root(), replace(opened, summary={"status": "partial"}, error=f"{PARTIAL}, the last being {stage}"))
+        _update(summary={"status": "partial"}, error=f"{PARTIAL}, the last being {stage}")
+
+
+def note_outcomes(outcomes: list[str]) -> None:
+    """What this stage may show from now on, so that other clones learn of it even if the run is killed."""
+    if _dvc():
+        _update(outcomes=outcomes)
 
 
 def finish_run() -> tuple[Revision, list[Revision]]:
     """The run's revision, and the whole ledger. A run with no name that found nothing to do adds none."""
     root, new = project_root(), _new_revision()
     opened = find_revision(root, new.id)
+    if not ran_to_the_end(read_workspace(Path()), SUMMARY):  # as after `dvc repro --downstream` with new settings
+        void_summary("outdated", "record")
+        stale = replace(opened or new, settings=settings_of(read_workspace(Path())), summary={"status": "partial"})
+        return keep(root, replace(stale, error=PARTIAL)), all_revisions(root)
     revision = with_results(opened or new, read_workspace(Path()))
     if not (opened or os.environ.get("DVC_EXP_NAME")):
         revisions = all_revisions(root)
@@ -114,6 +126,11 @@ def _open(stage: str) -> Revision | None:
     return keep(
         root, replace(opened or new, settings=settings, summary=CRASHED, error=f"{KILLED}, in the stage {stage}")
     )
+
+
+def _update(**changes: Any) -> None:
+    if opened := find_revision(project_root(), _new_revision().id):
+        keep(project_root(), replace(opened, **changes))
 
 
 def _new_revision() -> Revision:

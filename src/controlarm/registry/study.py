@@ -59,15 +59,29 @@ def label_of(study: Study, folder: Path, purpose: str, synthetic: bool, plan: Ca
     remember_use(folder, registration.latest)
     parts = {key: study.part_of(key, registration.latest["plan"]) for key in registration.changed_after_unblinding}
     caveats = list(registration.lock.get("caveats", []))
-    if not read_carried(folder):  # those results keep the label that the rules of their time gave them
-        caveats += removed_records(folder, registration.records)
-        caveats = caveats or _runs_before(study, folder, registration)
+    if not _under_first_rules(folder, registration):
+        caveats += history_caveats(folder)
+        caveats = caveats or _seen_before(study.seen(folder), registration)
     if central := sorted(key for key, part in parts.items() if part is None):
         changed = name_changes(dict(zip(central, central, strict=True)))
         caveats.append(f"The plan was amended once its results could have been seen ({changed}).")
     standing, summary = EXPLORATORY if caveats else CONFIRMATORY, registration.summary()
     summary["caveats"] = [*dict.fromkeys(caveats)]
     return Label("synthetic" if synthetic else standing, standing, sorted({*filter(None, parts.values())}), summary)
+
+
+def history_caveats(folder: Path) -> list[str]:
+    """What git and the ledger hold against the registration. A fetch or a pull can add to it at any time."""
+    registration = read_registration(folder / "registration")
+    if not registration or _under_first_rules(folder, registration):
+        return []
+    runs = recorded_runs(folder, registration.lock["study"])
+    seen = (
+        []
+        if registration.lock.get("caveats")
+        else [Seen(each.description, each.outcomes, date=each.date) for each in runs]
+    )
+    return [*removed_records(folder, registration.records)] or _seen_before(seen, registration)
 
 
 def require_current(folder: Path, summary: dict[str, Any] | None) -> None:
@@ -82,11 +96,18 @@ def require_current(folder: Path, summary: dict[str, Any] | None) -> None:
             raise UserError(f"{path} is not as the lock froze it; undo that, or record it with `controlarm amend`")
 
 
-def _runs_before(study: Study, folder: Path, registration: Registration) -> list[str]:
-    """Runs from before the lock that reached this clone after it, as a colleague's may."""
-    planned = set(registration.latest["outcomes"])
+def _under_first_rules(folder: Path, registration: Registration) -> bool:
+    """Results carried over from release 0.1.0 keep the label that its rules gave them."""
+    return "caveats" not in registration.latest and bool(read_carried(folder))
+
+
+def _seen_before(seen: list[Seen], registration: Registration) -> list[str]:
+    """Results from before the plan was last changed blind, which the site that changed it did not know of."""
+    blind = [record for record in registration.amendments if record["changes"] and not record["after_unblinding"]]
+    fixed = (blind or [registration.lock])[-1]["date"]
+    planned = {outcome for record in (registration.lock, *blind) for outcome in record["outcomes"]}
     return [
-        f"Results on these data already existed: {run.description}."
-        for run in recorded_runs(folder, study.name)
-        if run.date and run.date < registration.lock["date"] and run.outcomes & planned
+        f"Results on these data already existed: {item.description}."
+        for item in seen
+        if item.date and item.date < fixed and item.outcomes & planned
     ][:1]

@@ -10,7 +10,7 @@ from controlarm.errors import UserError
 def command(accept_margin: float | None, reason: str) -> None:
     """Freeze the plan of this folder's study, before its results exist."""
     from controlarm.registry.document import write_document
-    from controlarm.registry.lock import lock
+    from controlarm.registry.lock import DOUBT, lock
 
     folder, plan, seen = plan_and_outcomes()
     if accept_margin != plan.margin:
@@ -33,4 +33,6 @@ def command(accept_margin: float | None, reason: str) -> None:
         click.echo("\n  ".join(["Departures from the protocol:", *plan.departures]))
     if caveats := registration.lock["caveats"]:
         click.echo("\n  ".join(["The results of this plan will be exploratory, not confirmatory:", *caveats]))
+        if all(caveat.startswith(DOUBT) for caveat in caveats):
+            click.echo(f"To settle that, delete {folder / 'lock.json'} before any commit or run, and lock again.")
     click.echo(f"Locked. Read {document}, then commit and publish its folder before you run the study.")

@@ -33,7 +33,8 @@ def command(set_aside: bool) -> None:
     for name, content in edited.items():
         write_bytes(aside / name, content)
         click.echo(f"Saved your version as {aside / name}")
-    carried = [folder for folder in (root, *sorted(root.glob("studies/*/"))) if carry_results(folder)]
+    locked = [each for each in (root, *sorted(root.glob("studies/*/"))) if (each / "registration/lock.json").exists()]
+    carried = [folder for folder in locked if carry_results(folder)]
     keep_places_out_of_git(root)
     shared = shared_kinds(root, {})
     git(root, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--", PACKAGE)  # 0.1.0 committed the copy itself
@@ -43,4 +44,10 @@ def command(set_aside: bool) -> None:
     for folder in carried:
         git(folder, "add", "registration")
         click.echo(f"The registered results in {folder} keep their label; `dvc repro` there confirms their numbers.")
+    for folder in (folder for folder in locked if folder not in carried):
+        click.echo(
+            f"{folder} holds a lock, and no finished results of it, so its changed code needs `controlarm amend`. If "
+            "the plan has run before, that makes new runs exploratory; to keep its label, undo this upgrade with git, "
+            "finish that run with `dvc repro`, and upgrade then."
+        )
     click.echo("Upgraded. Review the change with `git diff --staged`, and commit it.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from controlarm.embeddings.encoders import load_encoder
+from controlarm.errors import UserError
 from controlarm.fits.seen import Data, Topic, runs_seen
 from controlarm.provenance.site import project_root
 from controlarm.registry.history import Run
@@ -20,10 +21,15 @@ def topics_of(members: Iterable[Member]) -> list[Topic]:
 def families_seen(data: Data, topics: list[Topic]) -> list[Seen]:
     """In this study, and in runs of the overlap study that embedded the same items with an encoder."""
 
+    def model_of(encoder: str) -> str:
+        try:
+            return load_encoder(encoder, project_root(data.folder)).model
+        except UserError:  # its entry has been deleted since that run
+            return encoder
+
     def shows(run: Run) -> list[Topic]:
         if run.study != NAME:
-            encoders, root = run.source.get("encoders", {}), project_root(data.folder)
-            return [[NAME, side, lineage(load_encoder(name, root).model)] for side, name in encoders.items()]
+            return [[NAME, side, lineage(model_of(name))] for side, name in run.source.get("encoders", {}).items()]
         if run.topics is not None:
             return run.topics
         # Git has only ids. They settle it for these very rows; on other rows, any family may have been among them.

@@ -13,7 +13,8 @@ from controlarm.provenance.atomic import write_bytes, write_text
 from controlarm.provenance.formats import write_npy
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.pins import Pinned, Place, check_place
-from controlarm.provenance.site import keep_out_of_git, project_root
+from controlarm.provenance.site import keep_out_of_git, memory_folders, project_root
+from controlarm.registry.revisions import all_revisions
 from controlarm.settings import load_settings
 from controlarm.studies.leakage.rows import read_rows
 from controlarm.studies.leakage.schedule import IMPORTED, Schedule
@@ -49,6 +50,15 @@ def imports_of(schedule: Schedule) -> list[Pinned]:
     return _all_imports(schedule).get(_schedule_id(schedule), [])
 
 
+def ever_imported(schedule: Schedule) -> set[str]:
+    """The hash of each table of scores that these fits were given, also where git has taken its pin away since."""
+    key, folder = _schedule_id(schedule), schedule.design.folder
+    hashes = {path.name for place in memory_folders(folder, f"imports/{key}") for path in place.glob("[!.]*")}
+    for revision in all_revisions(project_root(folder)):
+        hashes |= {pin["sha256"] for pin in revision.settings.get("conf", {}).get("imported", {}).get(key, [])}
+    return hashes | {pin.sha256 for pin in imports_of(schedule)}
+
+
 def pin_scores(schedule: Schedule, file: Path, replace: bool) -> int:
     """Returns the number of scores."""
     _require_imported(schedule)
@@ -57,12 +67,16 @@ def pin_scores(schedule: Schedule, file: Path, replace: bool) -> int:
         Pinned(sha256=sha256_file(file)),
         imports_of(schedule),
     )
+    if earlier[-1:] != [pin] and (others := sorted(ever_imported(schedule) - {pin.sha256})):
+        earlier = [Pinned(sha256=each) for each in others]
     if earlier and earlier[-1] != pin and not replace:
         raise UserError(
             "these fits have other scores already; --replace takes the new ones, and makes the results exploratory"
         )
     check_place(file, root := project_root(schedule.design.folder))
     _place(root, pin).remember(file)
+    for place in memory_folders(root, f"imports/{_schedule_id(schedule)}"):
+        write_bytes(place / pin.sha256, b"")
     imports = _all_imports(schedule) | {_schedule_id(schedule): earlier if earlier[-1:] == [pin] else [*earlier, pin]}
     values = {key: [each.model_dump() for each in pins] for key, pins in imports.items()}
     write_text(schedule.design.folder / PINS, HEADER + yaml.safe_dump(values))

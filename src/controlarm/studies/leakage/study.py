@@ -11,7 +11,7 @@ from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
 from controlarm.registry.study import CONFIRMATORY, EXPLORATORY, Label, Study, label_of
-from controlarm.studies.leakage.exchange import imports_of
+from controlarm.studies.leakage.exchange import ever_imported
 from controlarm.studies.leakage.rows import read_rows
 from controlarm.studies.leakage.schedule import Schedule, load_schedule
 from controlarm.studies.leakage.settings import NAME, Design, load_design
@@ -60,7 +60,7 @@ def part_of(key: str, fields: dict[str, Any]) -> str | None:
 def label_run(schedule: Schedule) -> Label:
     design = schedule.design
     label = label_of(STUDY, design.folder, design.profile.purpose, design.synthetic, lambda: plan_of(schedule))
-    if not label.registration or len(imports_of(schedule)) < 2:
+    if not label.registration or len(ever_imported(schedule)) < 2:
         return label
     caveats = [*label.registration["caveats"], "The imported scores were replaced by others."]
     evidence = EXPLORATORY if label.evidence == CONFIRMATORY else label.evidence

@@ -1,7 +1,7 @@
 """Measure how fits vary, from random controls alone, without learning anything about an effect.
 
 Both kinds of control are drawn from all the texts, and keep as many rows as C or D does. Only those counts depend
-on what leaks. The fits have seeds and a store of their own, so they never count as results that were seen.
+on what leaks. The fits have seeds and a store of their own, so they never count as an effect that was seen.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ import numpy as np
 from controlarm.errors import UserError
 from controlarm.fits.method import load_methods
 from controlarm.fits.run import run_apart
+from controlarm.fits.seen import CONTROLS, Data, note_run
 from controlarm.fits.stored import OWN_ARRAYS
 from controlarm.fits.task import Task
 from controlarm.masks.arms import ARMS
@@ -22,7 +23,9 @@ from controlarm.provenance.formats import read_json, read_npz
 from controlarm.provenance.site import site_folder
 from controlarm.retrieval.metrics import foscttm
 from controlarm.sources.identity import read_identity
+from controlarm.sources.settings import load_source
 from controlarm.stats.arrays import Doubles
+from controlarm.studies.overlap.params import load_params
 from controlarm.studies.overlap.profile import Profile
 
 SEEDS, MASKS = 3, 5
@@ -60,6 +63,7 @@ def fit_blind(profile: Profile) -> BlindFits:
                 tasks[name] = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, pairs=selection.rows.get("pairs"))
                 tasks[name].traits(name)
 
+    note_run(Data.of(Path(), load_source(load_params().source), selection), CONTROLS, "`controlarm precision`", [])
     scores, seconds = [], []
     for name, outcome in run_apart(tasks, site_folder(Path()) / "blind_fits").items():
         if not outcome.folder:

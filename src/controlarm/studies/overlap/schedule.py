@@ -53,7 +53,8 @@ def load_schedule(root: Path, profile: Profile) -> Schedule:
                 rows = selection.rows["train_x"], selection.rows[mask.name]
                 task = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, labels, pairs=selection.rows.get("pairs"))
                 rough = task.traits(name).reduced and selection.halved
-                # A pilot that could show the effect fits the random controls alone.
-                if profile.purpose != "pilot" or rough or mask.arm.matches:
+                # A pilot that could show the effect fits only controls drawn from all the texts. Under a cap, a
+                # random part of a cleaned arm would be that arm itself.
+                if profile.purpose != "pilot" or rough or (mask.arm.matches and mask.arm.parent == "O"):
                     tasks[name] = task
     return Schedule(profile, methods, selection, caches, tasks)

@@ -28,6 +28,7 @@ DECIDING = (
     "controlarm.studies.overlap.fits",
     "controlarm.studies.overlap.analysis",
 )
+SECONDARY = "every secondary method"
 HYPOTHESES = {
     "delta_validation": "F_C minus the mean over masks of F_Rv is zero",
     "delta_pairing": "F_D minus the mean over masks of F_Rp is zero",
@@ -93,6 +94,8 @@ def outcomes_seen(root: Path) -> list[Seen]:
 def part_of(key: str, fields: dict[str, Any]) -> str | None:
     """An amendment to a sensitivity analysis or to a secondary method touches that alone."""
     section, name, *_ = f"{key}.".split(".")
+    if (section, name) == ("seeds", "secondary"):
+        return SECONDARY
     return name if section == "sensitivity" or (section == "methods" and name != fields["primary_method"]) else None
 
 
@@ -115,7 +118,7 @@ def plan_record(schedule: Schedule, source: Source, profile_name: str) -> dict[s
         "planted_overlap": source.planted_overlap,
         **label,
         "exploratory_contrasts": [part for part in parts if part.startswith("delta_")],
-        "exploratory_methods": [part for part in parts if part in methods],
+        "exploratory_methods": [name for name in [*methods][1:] if name in parts or SECONDARY in parts],
         "methods": methods,
         "fits_sha256": sha256_file(Path("data/fits/index.json")),
         "settings": schedule.profile.other_settings(),
