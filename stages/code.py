@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from controlarm.cli.preflight import check_keys, check_pinned_files
-from controlarm.errors import UserError
 from controlarm.fits.choice import methods_in_use
-from controlarm.provenance.atomic import write_text
+from controlarm.provenance.atomic import write_bytes
 from controlarm.provenance.code import code_files
 from controlarm.provenance.formats import read_json, write_json
 from controlarm.provenance.hashes import sha256_file, sha256_json
@@ -15,7 +14,7 @@ from controlarm.provenance.site import project_root, site_folder
 from controlarm.provenance.summary import SUMMARY, void_summary
 from controlarm.registry.completeness import ran_to_the_end
 from controlarm.registry.revisions import read_workspace
-from controlarm.registry.study import history_caveats
+from controlarm.registry.study import CAVEATS, caveats_bytes
 from controlarm.settings import check_named_files
 
 
@@ -30,17 +29,9 @@ def main(package: str) -> None:
     write_json(Path("data/code/methods.json"), methods_in_use(Path(), root))
     for stage, files in _code_lists(root, package).items():
         write_json(Path("data/code", f"{stage}.json"), files)
-    write_text(Path("data/code/caveats.txt"), "\n".join(_caveats()))
+    write_bytes(Path(CAVEATS), caveats_bytes(Path()))
     if not ran_to_the_end(read_workspace(Path()), SUMMARY):
         void_summary("outdated", "code")
-
-
-def _caveats() -> list[str]:
-    """The stage that gives the label depends on these, since DVC cannot see git's history."""
-    try:
-        return history_caveats(Path())
-    except UserError:  # a damaged registration, which stops only a run that goes by it
-        return []
 
 
 def _code_lists(root: Path, package: str) -> dict[str, dict[str, str]]:

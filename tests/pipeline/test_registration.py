@@ -48,6 +48,7 @@ def test_from_the_lock_to_an_amendment_after_unblinding(study, tmp_path):
     rival.commit()
     rival.run("git", "reset", "--hard", "HEAD~")
     rival.run("git", "branch", "earlier", "ORIG_HEAD")
+    assert "history of runs and locks has changed" in rival.run("controlarm", "verify", ok=False)
     assert "fit" not in rival.repro("plan")
     assert rival.json("data/plan.json")["standing"] == "exploratory"
 

@@ -14,6 +14,7 @@ from controlarm.provenance.summary import SUMMARY
 from controlarm.registry.completeness import ran_to_the_end, values_in
 from controlarm.registry.dvc_private import Stage, stage_environment, stages_of
 from controlarm.registry.revisions import SCHEDULE, read_workspace
+from controlarm.registry.study import CAVEATS, caveats_bytes
 
 # Fitting again gives the same ranks in other times, and no stage reruns for that.
 TIMINGS = re.compile(rb'<section id="timings">.*?</section>', re.DOTALL)
@@ -29,6 +30,8 @@ def check_finished(study: Path) -> Iterator[tuple[bool | None, str]]:
         yield False, f"the last run did not get past the stage {summary.get('stage')}; run `dvc repro`"
     elif summary and not ran_to_the_end(read, SUMMARY):
         yield False, f"{SUMMARY} comes from other settings or code than the present ones; run `dvc repro`"
+    elif summary and not ran_to_the_end(lambda path: caveats_bytes(study) if path == CAVEATS else read(path), SUMMARY):
+        yield False, "the history of runs and locks has changed since the results were labelled; run `dvc repro`"
 
 
 def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]:

@@ -45,7 +45,9 @@ def carry_results(study: Path) -> bool:
     indexes = sorted(path.relative_to(study) for path in study.glob("data/*fits/index.json"))
     for folder in *(index.parent for index in indexes), Path("data/records"):
         _copy(study / folder, _store(study, record) / folder.name)
-    free = _free_keys(study) | {name: [] for name in _own_code(study, registration.latest["plan"])}
+    free: dict[str, list[str]] = _free_keys(study) | {
+        name: [] for name in _own_code(study, registration.latest["plan"])
+    }
     settings = {name: {"free": keys, "sha256": _values(study / name, keys)} for name, keys in sorted(free.items())}
     fits = {index.parent.name: sha256_file(study / index) for index in indexes}
     carried = {"record": record, "settings": settings, "fits": fits, "summary": summary}

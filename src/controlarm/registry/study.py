@@ -14,6 +14,7 @@ from controlarm.registry.lock import Registration, read_registration, require_ma
 from controlarm.registry.plan import Plan, Seen, name_changes
 
 CONFIRMATORY, EXPLORATORY = "confirmatory", "exploratory"
+CAVEATS = "data/code/caveats.txt"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,14 @@ def history_caveats(folder: Path) -> list[str]:
         else [Seen(each.description, each.outcomes, date=each.date) for each in runs]
     )
     return [*removed_records(folder, registration.records)] or _seen_before(seen, registration)
+
+
+def caveats_bytes(folder: Path) -> bytes:
+    """The file CAVEATS. The stage that gives the label depends on it, since DVC cannot see git's history."""
+    try:
+        return "\n".join(history_caveats(folder)).encode()
+    except UserError:  # a damaged registration, which stops only a run that goes by it
+        return b""
 
 
 def require_current(folder: Path, summary: dict[str, Any] | None) -> None:
