@@ -10,8 +10,8 @@ import click
 import numpy as np
 import torch
 
-from benchmarks.inputs import bare_product_seconds, real_rows, rows_like
-from benchmarks.timing import hardware, print_table, timed
+from benchmarks.inputs import bare_product_seconds, on_the_clock, real_rows, rows_like
+from benchmarks.timing import hardware, print_table
 from controlarm.align import WassersteinProcrustes, assign, prepare
 from controlarm.align.assignment import Matcher
 from controlarm.align.opening import cold_guess
@@ -58,7 +58,7 @@ def run_baseline(name: str, scores: np.ndarray, limit: float | None) -> tuple[fl
     BASELINES[name](np.random.default_rng(0).random((50, 50), np.float32))  # imports
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=lambda: sender.send(timed(lambda: BASELINES[name](scores))))
+    process = context.Process(target=lambda: sender.send(on_the_clock(lambda: BASELINES[name](scores))))
     process.start()
     sender.close()
     answer = receiver.recv() if receiver.poll(limit) else (limit, np.nan)
@@ -79,7 +79,7 @@ def compare(
     name: str, queries: torch.Tensor, keys: torch.Tensor, baselines: tuple[str, ...], limit: float | None
 ) -> list[object]:
     """A row of `header`. Each baseline is charged the bare product for its scores; totals are on its scores."""
-    seconds, pairs = timed(lambda: assign(queries, keys), 2)
+    seconds, pairs = on_the_clock(lambda: assign(queries, keys), 2)
     bare, scores = bare_product_seconds(queries, keys), inner_products(queries, keys).numpy()
     times, totals = np.transpose([run_baseline(baseline, scores, limit) for baseline in baselines])
     times, best = times + bare, np.fmax.reduce(totals)

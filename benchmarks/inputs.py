@@ -1,9 +1,12 @@
 """Embeddings for the aligner's benchmarks, and the bare product that their times are measured in."""
 
+import time
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
-from benchmarks.timing import real_data, timed
+from benchmarks.timing import Result, real_data, timed
 from controlarm.align.kmeans import kmeans
 from controlarm.arrays.products import inner_products
 from controlarm.provenance.streams import stream
@@ -63,6 +66,11 @@ def rows_like(rows: np.ndarray, count: int, purpose: str) -> np.ndarray:
     return out
 
 
+def on_the_clock(function: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
+    """`timed`, in CPU time if torch has one thread (OMP_NUM_THREADS=1), which other work hardly changes."""
+    return timed(function, repeats, time.process_time if torch.get_num_threads() == 1 else time.perf_counter)
+
+
 def bare_product_seconds(a: torch.Tensor, b: torch.Tensor) -> float:
     """a b' in float32 and nothing else, by the fastest of NumPy, torch.mm and oneDNN on this machine."""
     out = np.empty((min(2048, len(a)), len(b)), np.float32)
@@ -71,5 +79,5 @@ def bare_product_seconds(a: torch.Tensor, b: torch.Tensor) -> float:
         lambda block: torch.mm(block, b.T, out=torch.from_numpy(out[: len(block)])),
         lambda block: np.matmul(block.numpy(), b.numpy().T, out=out[: len(block)]),
     )
-    fastest = min(ways, key=lambda way: timed(lambda: way(a[:2048]), 2)[0])
-    return timed(lambda: [fastest(block) is None for block in a.split(2048)], 3 if len(a) <= 10_000 else 2)[0]
+    fastest = min(ways, key=lambda way: on_the_clock(lambda: way(a[:2048]), 2)[0])
+    return on_the_clock(lambda: [fastest(block) is None for block in a.split(2048)], 3 if len(a) <= 10_000 else 2)[0]
