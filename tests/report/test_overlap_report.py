@@ -16,6 +16,7 @@ TEXT = "<b>Ann's $5 & $6</b>"
 AMENDMENT = {"date": "2027-01-03", "reason": TEXT, "changes": [TEXT], "outcomes_seen": [TEXT], "after_unblinding": True}
 LOCK = {"locked": "2027-01-02", "plan_sha256": "ab" * 32, "margin_reason": TEXT, "outcomes_seen": [], "amendments": []}
 POWER = {"margin": 0.02, "power_after_holm": 0.31, "measured": {"fits": 30}}
+POWER["cautious"] = {"bad_fit_rate": 0.12, "power_after_holm": 0.2}
 OVERLAP = "Of the 101 training texts, 51 (50%) overlap: 21 describe a validation image, and 30 a training image."
 
 
@@ -115,6 +116,7 @@ def test_the_answer_findings_failures_and_registration(amended_page):
     assert "baseline (secondary, exploratory) All overlap removed (D) 0.2000" in text
     assert f"2027-01-03 after unblinding {TEXT}" in text
     assert "a true loss of 0.02 had a 31% chance" in text
+    assert "that 12% are bad, and the chance would then be 20%" in text
     assert f"Departures from the protocol The source is {TEXT}." in text
     assert not re.search("equivalen|excluded|exceeded", text)
 
