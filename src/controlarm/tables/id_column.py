@@ -44,15 +44,9 @@ def look_up(keys: NDArray[np.uint64], values: NDArray[np.uint32], wanted: NDArra
     """The value of each wanted key among the ascending `keys`, or 0."""
     if not len(keys):
         return np.zeros(len(wanted), np.uint32)
-    places = places_in(keys, wanted) % len(keys)
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)  # sorted queries are many times faster
+    places[order] = np.searchsorted(keys, wanted[order]) % len(keys)
     return np.where(keys[places] == wanted, values[places], 0)
-
-
-def places_in(keys: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.intp]:
-    """`searchsorted`, which is many times faster on sorted queries."""
-    order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)
-    places[order] = np.searchsorted(keys, wanted[order])
-    return places
 
 
 @dataclass(frozen=True)

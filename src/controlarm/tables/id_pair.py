@@ -68,8 +68,8 @@ class Pair:
         if re.fullmatch("[0-9a-f]*", ours.text + theirs.text):  # a hash may be cut short
             start, whole = sorted((ours.text, theirs.text), key=len)
             return len(start) >= HASH_START and whole.startswith(start) and not whole.isdigit()
-        reshaped = (ours.shape, ours.punctuation) != (theirs.shape, theirs.punctuation)
-        if reshaped and not any(self.swapped) and ours.punctuation.strip("."):
+        reordered = not any(self.swapped) and ours.punctuation.strip(".")
+        if reordered and (ours.shape, ours.punctuation) != (theirs.shape, theirs.punctuation):
             return True  # the same parts in another order
         if ours.name == theirs.name:  # unless what tells ids apart lies in the ending, as in watch?v=12
             return not all(self.swapped) or _is_rare(ours.name, MOST_SHARING, one, other) or self._swaps_extensions()

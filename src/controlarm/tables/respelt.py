@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from controlarm.tables.id_column import IdColumn, among, look_up, places_in
+from controlarm.tables.id_column import IdColumn, among, look_up
 from controlarm.tables.id_pair import LEAST_REPEATS, MOST_SHARING, Pair, spelt_out
 
 MOST_JUDGED, MOST_OF_A_KIND, MOST_SWAPS_JUDGED = 2000, 20, 30
 IDS_AT_ONCE = 1 << 18
-NO_LEADS = pl.DataFrame(schema={"row": pl.UInt32, "lead": pl.UInt64})
-NO_PAIRS = pl.DataFrame(schema={"row": pl.UInt32, "depth": pl.Int64, "partner": pl.UInt32, "difference": pl.UInt64})
+NO_LEADS = pl.DataFrame(schema={"row": pl.UInt32, "lead": pl.UInt64, "depth": pl.UInt8})
+NO_PAIRS = pl.DataFrame(schema={"row": pl.UInt32, "depth": pl.UInt8, "partner": pl.UInt32, "difference": pl.UInt64})
 
 Rarity = tuple[NDArray[np.uint64], NDArray[np.uint32]]  # the tokens that both columns have, and how often
 
@@ -33,36 +33,41 @@ def respelt_pairs(one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn] 
     theirs = look_up(*other.counts, tokens)
     telling = (theirs > 0) & (ours + theirs <= max((len(one.rows) + len(other.rows)) / 5, 1000))
     rarity = tokens[telling], (ours + theirs)[telling]
-    return _judged(_nearest(one, other, rarity), one, other, elsewhere) or [
-        pair[::-1] for pair in _judged(_nearest(other, one, rarity), other, one, elsewhere)
+    leads = [*_leads(one.rows, rarity)], [*_leads(other.rows, rarity)]
+    return _judged(_nearest(one, other, *leads), one, other, elsewhere) or [
+        pair[::-1] for pair in _judged(_nearest(other, one, *leads[::-1]), other, one, elsewhere)
     ]
 
 
 def _leads(ids: pl.DataFrame, rarity: Rarity) -> Iterator[pl.DataFrame]:
     """For each id, a hash of its rarest token, one of its two rarest, and so on; and one of its letters and digits."""
     for part in ids.iter_slices(IDS_AT_ONCE):
-        tokens = part.select("row", "tokens").explode("tokens", empty_as_null=False)
-        tokens = tokens.with_columns(count=look_up(*rarity, tokens["tokens"].to_numpy()))
-        tokens = tokens.filter(pl.col("count") > 0).sort("row", "count", "tokens")
-        rows, sums, places = tokens["row"].to_numpy(), tokens["tokens"].to_numpy().cumsum(), np.arange(len(tokens))
+        flat = part.select("row", "tokens").explode("tokens", empty_as_null=False)
+        counts = look_up(*rarity, flat["tokens"].to_numpy())
+        rows, tokens, counts = (values[counts > 0] for values in (*(each.to_numpy() for each in flat), counts))
+        # One number sorts by row, then count, then token, much faster than three keys do.
+        key = (rows % IDS_AT_ONCE).astype(np.uint64) << 46 | counts.astype(np.uint64) << 18 | tokens >> 46
+        sums, places = tokens[np.argsort(key)].cumsum(), np.arange(len(rows))
         starts = np.maximum.accumulate(np.where(np.diff(rows, prepend=-1) != 0, places, 0))
-        lead = sums - np.append(np.uint64(0), sums)[starts]
-        letters = part.select("row", lead="letters", depth=pl.lit(1 << 30, pl.Int64))
-        yield pl.concat([pl.DataFrame({"row": rows, "lead": lead, "depth": places - starts}), letters])
+        lead, depth = sums - np.append(np.uint64(0), sums)[starts], np.minimum(places - starts, 254).astype(np.uint8)
+        letters = part.select("row", lead="letters", depth=pl.lit(255, pl.UInt8))
+        yield pl.concat([pl.DataFrame({"row": rows, "lead": lead, "depth": depth}), letters])
 
 
-def _nearest(one: IdColumn, other: IdColumn, rarity: Rarity) -> pl.DataFrame:
+def _nearest(one: IdColumn, other: IdColumn, ours: list[pl.DataFrame], theirs: list[pl.DataFrame]) -> pl.DataFrame:
     """For each `row` of `one` that `other` lacks, the `partner` that shares most of its rarest tokens."""
-    theirs = pl.concat([NO_LEADS, *(part.drop("depth") for part in _leads(other.rows, rarity))]).sort("lead")
-    leads, partners = theirs["lead"].to_numpy(), theirs["row"].to_numpy()
+    whole = pl.concat([NO_LEADS, *theirs])
+    order = np.argsort(whole["lead"].to_numpy())
+    leads, partners = whole["lead"].to_numpy()[order], whole["row"].to_numpy()[order]
     totals = one.rows["total"].to_numpy(), other.rows["total"].to_numpy()
-    unmatched = one.rows.select("row", "tokens", "letters").filter(~among(one.rows["key"], other.rows["key"]))
-    found = [NO_PAIRS]
-    for ours in _leads(unmatched, rarity):
-        first, end = (places_in(leads, ours["lead"].to_numpy() + np.uint64(step)) for step in (0, 1))
-        ours = ours.with_columns(first=first, end=end).filter((end > first) & (end - first <= MOST_SHARING))
-        ours = ours.filter(pl.col("depth") == pl.col("depth").max().over("row"))
-        pairs = ours.select("row", "depth", place=pl.int_ranges("first", "end")).explode("place", empty_as_null=False)
+    unmatched, found = ~among(one.rows["key"], other.rows["key"]), [NO_PAIRS]
+    for part in ours:
+        part = part.filter(unmatched.gather(part["row"]))
+        part = part[np.argsort(part["lead"].to_numpy())]
+        first, end = (np.searchsorted(leads, part["lead"].to_numpy(), side) for side in ("left", "right"))
+        part = part.with_columns(first=first, end=end).filter((end > first) & (end - first <= MOST_SHARING))
+        part = part.filter(pl.col("depth") == pl.col("depth").max().over("row"))
+        pairs = part.select("row", "depth", place=pl.int_ranges("first", "end")).explode("place", empty_as_null=False)
         partner = partners[pairs["place"].to_numpy()]
         # Pairs that differ in the same tokens have the same difference of sums.
         difference = totals[0][pairs["row"].to_numpy()] - totals[1][partner]
