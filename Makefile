@@ -4,7 +4,7 @@ export PATH := $(VENV)/bin:$(PATH)
 # Tests run side by side, so each takes one thread.
 PYTEST := OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto
 
-.PHONY: run planted-leak test test-slow lint
+.PHONY: run planted-leak test test-slow test-lowest test-newest lint
 
 run: .venv/.base  ## Run the study that params.yaml describes.
 	.venv/bin/dvc repro
@@ -19,6 +19,15 @@ test: .venv/.dev  ## The quick tests.
 
 test-slow: .venv/.dev  ## The tests that run DVC, servers, a browser, pretrained models or the wheel.
 	$(PYTEST) -m slow
+
+# The quick tests and one whole pipeline, on the lowest or the newest versions that pyproject.toml allows.
+RESOLUTION_lowest := lowest-direct
+RESOLUTION_newest := highest
+test-lowest test-newest: test-%: .venv/.dev
+	uv venv --clear --python .venv/bin/python .venv/$*
+	uv pip install --python .venv/$* --resolution $(RESOLUTION_$*) --editable '.[dask,encoders,reference,text]'
+	uv pip install --python .venv/$* hypothesis playwright pytest pytest-xdist rouge-score sacrebleu xlsxwriter
+	OMP_NUM_THREADS=1 .venv/$*/bin/pytest --numprocesses auto -m "not slow or versions"
 
 lint: .venv/.dev
 	.venv/bin/ruff check .

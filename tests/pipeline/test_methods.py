@@ -7,7 +7,7 @@ import pytest
 import yaml
 from distributed import LocalCluster
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.versions]
 PROFILE = "conf/profile/confirmatory.yaml"
 
 

@@ -1,3 +1,4 @@
+import importlib.metadata
 import shutil
 
 import pytest
@@ -18,7 +19,7 @@ def test_a_run_keeps_its_records_and_a_second_runs_nothing(study):
     assert manifest["files"]["map.npz"] == sha256_file(study.root / "data/fits/fully_dedup/seed-0/map.npz")
     assert len(manifest["sources_sha256"]) == 3
     assert manifest["git"]["commit"] in study.run("git", "log", "--format=%H")
-    assert manifest["environment"]["packages"]["torch"].startswith("2.13.0")
+    assert manifest["environment"]["packages"]["torch"] == importlib.metadata.version("torch")
     assert study.repro() == set()
     assert "summary.json" in study.run("dvc", "metrics", "show")
     assert "index.html" in study.run("dvc", "plots", "show")
