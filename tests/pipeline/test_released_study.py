@@ -75,3 +75,20 @@ def test_it_runs_and_verifies_and_keeps_everything_over_an_upgrade(tmp_path):
     assert "does not give the registered results again" in other.run("dvc", "repro", "analyse", ok=False)
     study.set(PROFILE, margin=0.5)
     assert "controlarm amend" in study.run("dvc", "repro", "plan", ok=False)
+
+
+def test_its_finished_rewrites_study_keeps_its_label_and_its_own_hypotheses(tmp_path):
+    study = released_study(tmp_path)
+    study.edit(".dvcignore", "/studies/rewrites/dvc.yaml", "")
+    rewrites = Study(study.root / "studies/rewrites")
+    rewrites.set("conf/source/demo.yaml", demo={"documents": 120})
+    rewrites.set("conf/protocol.yaml", analysis={"replicates": 400, "development_replicates": 100})
+    rewrites.run("controlarm", "lock", "--accept-margin", "0.01", "--reason", "one number in a hundred")
+    rewrites.repro()
+    study.commit()
+    earned = rewrites.json("metrics/summary.json")
+    assert (earned["standing"], earned["hypotheses"]) == ("confirmatory", {"supported": 7})
+
+    assert "keep their label" in study.run("controlarm", "upgrade")
+    assert "analyse" in rewrites.repro()
+    assert rewrites.json("metrics/summary.json") == earned

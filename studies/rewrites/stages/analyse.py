@@ -6,7 +6,7 @@ from controlarm.registry.results import write_results
 from controlarm.studies.rewrites import layout
 from controlarm.studies.rewrites.analysis.calibration import calibration_tables
 from controlarm.studies.rewrites.analysis.gains import gain_tables
-from controlarm.studies.rewrites.analysis.hypotheses import hypothesis_table
+from controlarm.studies.rewrites.analysis.hypotheses import FACTS, FIRST_FACTS, hypothesis_table
 from controlarm.studies.rewrites.analysis.identifiability import identifiability_tables
 from controlarm.studies.rewrites.analysis.style import style_tables
 from controlarm.studies.rewrites.analysis.summary import summary_of
@@ -18,10 +18,11 @@ from controlarm.studies.rewrites.results import load_results
 
 @click.command()
 def main() -> None:
-    current_registration()  # also when this stage is run alone
+    registration = current_registration()  # also when this stage is run alone
     results = load_results()
     tables = gain_tables(results) | style_tables(results) | identifiability_tables(results)
     tables |= training_tables(results) | calibration_tables(results)
-    tables["hypotheses"] = hypothesis_table(results, tables)
+    carried = registration and "facts" not in registration.latest["plan"]["hypotheses"]
+    tables["hypotheses"] = hypothesis_table(results, tables, FIRST_FACTS if carried else FACTS)
+    write_results({}, summary_of(results, tables))  # first, since it refuses carried results that have changed
     write_tables(tables, layout.FINDINGS / "analysis")
-    write_results({}, summary_of(results, tables))

@@ -19,7 +19,7 @@ def command(set_aside: bool) -> None:
     from controlarm.provenance.atomic import write_bytes
     from controlarm.provenance.manifest import now
     from controlarm.provenance.pins import keep_places_out_of_git
-    from controlarm.registry.carried import carry_results
+    from controlarm.registry.carried import RESULTS, carry_results
 
     root = project_root()
     if root / PACKAGE == INSTALLED:
@@ -43,7 +43,10 @@ def command(set_aside: bool) -> None:
     git(root, "update-index", "--add", "--remove", "--", *changed)
     for folder in carried:
         git(folder, "add", "registration")
-        click.echo(f"The registered results in {folder} keep their label; `dvc repro` there confirms their numbers.")
+        click.echo(
+            f"The registered results keep their label, and are copied to {folder / RESULTS}. "
+            "`dvc repro` in that study stops unless the new code gives them again."
+        )
     for folder in (folder for folder in locked if folder not in carried):
         click.echo(
             f"{folder} holds a lock, and no finished results of it, so its changed code needs `controlarm amend`. If "

@@ -41,7 +41,6 @@ def write_analysis(design: Design, label: Label, tables: Mapping[str, Sequence[M
         "checks": selection.masks[0].audits["selected"]["checks"],
         "tables": tables,
     }
-    write_json(data / "analysis.json", record)
     failed = len(tables["failures"])
     summary = {
         "status": "failed" if failed else "ok",
@@ -51,7 +50,8 @@ def write_analysis(design: Design, label: Label, tables: Mapping[str, Sequence[M
         "foscttm": {row["crossing"]: row["foscttm"] for row in tables["crossings"] if row["role"] == NEW},
     }
     files = table_files({name: rows for name, rows in tables.items() if name != "failures"}, evidence)
-    write_results(files, summary)
+    write_results(files, summary)  # first, since it refuses carried results that have changed
+    write_json(data / "analysis.json", record)
 
 
 def read_results(study: Path) -> dict[str, Any]:

@@ -21,10 +21,11 @@ FACTS = {
     "entailed_by_original": ("entailment by the original within the margin of B0", 1),
     "entails_original": ("entailment of the original within the margin of B0", 1),
 }
+FIRST_FACTS = {"number_recall": FACTS["stated_number_recall"]}  # all that release 0.1.0 registered
 KEPT = "set", "system", "b0", "gain", "gain_low", "gain_high", "p_value", "items", "documents"
 
 
-def hypothesis_table(results: Results, tables: Tables) -> pl.DataFrame:
+def hypothesis_table(results: Results, tables: Tables, facts: dict[str, tuple[str, int]] = FACTS) -> pl.DataFrame:
     """Empty before the lock. A hypothesis holds if its gain lies beyond `bound`, on the side of `direction`.
 
     One that applies to no pair of its set stays out of the family.
@@ -34,7 +35,7 @@ def hypothesis_table(results: Results, tables: Tables) -> pl.DataFrame:
     chosen, margin, test = results.standing.chosen, results.settings.margin, results.sets[TEST]
     scores = tables["scores"].filter(system=chosen)
     parts = {CLOSER: (scores.filter(pl.col("set").is_in(CONFIRMATORY_SETS), metric="chrf"), 0.0, 1)}
-    for metric, (name, direction) in FACTS.items():
+    for metric, (name, direction) in facts.items():
         if metric in test.metrics:
             beyond = test.mean(chosen, metric) - test.mean(B0, metric) + margin * direction
             p_value = results.bootstrap(beyond, test.pairs, confirmatory=True).p_value[0]
