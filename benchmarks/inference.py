@@ -1,12 +1,9 @@
 """Error rates and power of the verdicts in simulated studies, and the speed of the clustered bootstrap."""
 
 import time
-from dataclasses import dataclass
-from pathlib import Path
 
 import click
 import numpy as np
-import polars as pl
 
 from controlarm.provenance.streams import stream
 from controlarm.stats import verdicts
@@ -19,24 +16,10 @@ MARGIN, CHANCE = 0.02, 0.5
 SCALE = Scale(MARGIN, CHANCE, near_chance=0.1)
 DESIGNS = Design(1, 39), Design(5, 10), Design(20, 3), Design(36, 1, True), Design(60, 6), Design(120, 3)
 BAD_FIT_ADDS = 0.04, 0.15
-
-
-@dataclass(frozen=True)
-class Model:
-    """How fits vary. With `real`, the noise of a fit is drawn from these scores instead."""
-
-    assumption: Assumption
-    real: np.ndarray | None = None
-
-    def draw(self, random: np.random.Generator, design: Design, runs: int, placebo: bool = False) -> np.ndarray:
-        scores = simulate_scores(random, design, self.assumption, runs, placebo)
-        return scores if self.real is None else scores + random.choice(self.real, scores.shape) - 0.01
-
-
 MODELS = {
-    "stable": Model(Assumption(fit_sd=0.001, bad_fit_rate=0, mask_sd=0.003)),
-    "5% bad fits": Model(Assumption(bad_fit_rate=0.05)),
-    "20% bad fits": Model(Assumption(bad_fit_rate=0.2)),
+    "stable": Assumption(fit_sd=0.001, bad_fit_rate=0, mask_sd=0.003),
+    "5% bad fits": Assumption(bad_fit_rate=0.05),
+    "20% bad fits": Assumption(bad_fit_rate=0.2),
 }
 
 
@@ -64,14 +47,13 @@ def main() -> None:
 @main.command()
 @click.option("--runs", default=2000, show_default=True)
 @click.option("--seed", default=1, show_default=True, help="The tests were designed with 0.")
-@click.option("--fits", type=click.Path(path_type=Path), help="A study's metrics/tables/fits.csv, to resample instead.")
-def level(runs: int, seed: int, fits: Path | None) -> None:
+def level(runs: int, seed: int) -> None:
     """Print Markdown rows: placebos flagged by `p_value` and by the verdict; intervals below the margin despite rare
     failures; false margin claims under each harm; and power, alone and after Holm."""
-    for name, model in ({"resampled fits": _resampled(fits)} if fits else MODELS).items():
+    for name, model in MODELS.items():
         for design in DESIGNS:
             random = stream(seed, "level", name, str(design))
-            placebos = _judged(model.draw(random, design, runs, placebo=True), design)
+            placebos = _judged(simulate_scores(random, design, model, runs, placebo=True), design)
             harmed = {harm: _harmed(random, model, design, runs, harm) for harm in HARMS}
             p_worse = np.array([v.effect.p_placebo if v.effect.estimate > 0 else 1 for v in harmed[shifted][1]])
             rates = [
@@ -103,23 +85,18 @@ def bootstrap() -> None:
         print(f"{count:,} clusters: {ours:.1f} s; the loop, extrapolated from 100: {loop:.0f} s ({loop / ours:.0f}x)")
 
 
-def _resampled(path: Path) -> Model:
-    table = pl.read_csv(path).filter(pl.col("selection_seed").is_not_null(), stratum="clean")
-    return Model(Assumption(fit_sd=0, bad_fit_rate=0), table["foscttm"].to_numpy())
-
-
 def _judged(studies: np.ndarray, design: Design) -> list[verdicts.Verdict]:
     return [judge_alone(Arms(scores[:, 0], scores[:, 1:], design.fresh_masks), SCALE) for scores in studies]
 
 
-def _harmed(random, model: Model, design: Design, runs: int, harm) -> tuple[float, list[verdicts.Verdict]]:
+def _harmed(random, model: Assumption, design: Design, runs: int, harm) -> tuple[float, list[verdicts.Verdict]]:
     """How often what the margin verdict claims is false, and the verdicts."""
-    population = model.draw(random, Design(1_000_000, 0), 1).ravel()
+    population = simulate_scores(random, Design(1_000_000, 0), model, 1).ravel()
     losses = np.sort(harm(random, population)) - population.mean()
     # The claim for typical fits leaves out the worst ones, up to the rate that the verdict's sentence states.
     typical = losses[: round(len(losses) * (1 - unseen_rate(design.seeds)))].mean()
     mean = MARGIN if harm is not rare_failures else losses.mean()
-    studies = model.draw(random, design, runs)
+    studies = simulate_scores(random, design, model, runs)
     studies[..., 0] = harm(random, studies[..., 0])
     if design.seeds == 1:  # the sentence then speaks of that seed alone
         mean = typical = studies[:, 0, 0] - population.mean()
