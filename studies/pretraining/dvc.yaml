@@ -54,9 +54,9 @@ stages:
   tokenise:
     desc: Fit a tokeniser on each corpus, and apply it to every text that the corpus's encoders read.
     cmd: python ../../stages pretraining.tokenise "${source}" "${profile}"
-    deps: [data/code/tokenise.json, data/audit.json, data/corpora, "../../conf/source/${source}.yaml"]
+    deps: [data/code/tokenise.json, data/audit.json, data/corpora, data/identity.parquet, "../../conf/source/${source}.yaml"]
     params:
-      - conf/profile/${profile}.yaml: [tokens]
+      - conf/profile/${profile}.yaml: [tokens, pretraining_seeds]
     outs:
       - data/tokens:
           push: false

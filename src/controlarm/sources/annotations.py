@@ -1,16 +1,18 @@
-"""The category files and hard negatives in a source's folder."""
+"""The category files, hard negatives and further encoders' embeddings in a source's folder."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from controlarm.sources.files import locate
+from controlarm.sources.roles import ROLES
 from controlarm.sources.settings import Source
 from controlarm.tables.read import READERS
 
-Annotation = Literal["categories", "negatives"]
+Annotation = Literal["categories", "negatives", "embeddings"]
 
 INSTANCES = "instances_*.json"
+PRECOMPUTED = "encoders"
 
 
 def find_annotations(folder: Path) -> Mapping[Annotation, list[Path]]:
@@ -19,6 +21,12 @@ def find_annotations(folder: Path) -> Mapping[Annotation, list[Path]]:
     found: dict[Annotation, list[Path]] = {
         "categories": sorted(tables + [path for place in places for path in place.glob(INSTANCES)]),
         "negatives": [path for place in places for path in negative_files(place / "sugarcrepe")],
+        "embeddings": sorted(
+            path
+            for role in ROLES
+            for stem in (role, f"{role}_ids")
+            for path in folder.glob(f"{PRECOMPUTED}/*/{stem}.*")
+        ),
     }
     return {kind: paths for kind, paths in found.items() if paths}
 

@@ -90,7 +90,7 @@ class Source(Options):
     embedding_ids: dict[Role, PinnedFile] = {}  # a file beside them that names their rows
     images: dict[Role, list[PinnedFile]] = {}  # those of train_y are the images behind its texts
     text_images: RevisionFile | None = None  # a cache of those images, in the space of the x caches
-    annotations: dict[Literal["categories", "negatives"], list[PinnedFile]] = {}
+    annotations: dict[Literal["categories", "negatives", "embeddings"], list[PinnedFile]] = {}
 
     @model_validator(mode="after")
     def _be_complete(self) -> Self:

@@ -70,7 +70,8 @@ def _space(member: Member, selection: Selection, components: Sequence[int], data
 def _fit_row(fit: StoredFit, selection: Selection, aligned_below: float) -> Row:
     metrics = fit.metrics(selection)
     aligned = metrics["foscttm"] is not None and metrics["foscttm"] < aligned_below
-    return {"seed": fit.fit_seed, **metrics, "aligned": aligned, "failed": bool(fit.error)}
+    confidence = None if fit.error else fit.details()["notes"].get("confidence")
+    return {"seed": fit.fit_seed, **metrics, "aligned": aligned, "failed": bool(fit.error), "confidence": confidence}
 
 
 def _pooled(fits: Sequence[Row]) -> Row:

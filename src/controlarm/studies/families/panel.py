@@ -30,7 +30,10 @@ Side = Literal["x", "y"]
 
 
 class Declaration(Settings):
-    """`paired` says whether the training data paired images with texts."""
+    """`paired` says whether the training data paired images with texts.
+
+    A `precomputed` encoder was run elsewhere, and its embeddings lie in the source's folder.
+    """
 
     family: Words
     architecture: Words
@@ -38,6 +41,7 @@ class Declaration(Settings):
     data: Words
     paired: bool
     role: Literal["new", "development", "positive_control"] = "new"
+    precomputed: bool = Field(False, exclude_if=lambda given: not given)  # a plan without any does not name it
 
 
 class PanelFile(Settings):
@@ -48,16 +52,15 @@ class PanelFile(Settings):
 @dataclass(frozen=True)
 class Member:
     side: Side
-    encoder: Encoder
+    name: str
+    encoder: Encoder | None  # None if it is precomputed
     declared: Declaration
 
     @property
-    def name(self) -> str:
-        return self.encoder.name
-
-    @property
     def model(self) -> str:
-        """Where a local model lies at this site stays out of the records."""
+        """Where a local model lies at this site stays out of the records. A precomputed one has only its name."""
+        if not self.encoder:
+            return self.name
         return Path(self.encoder.model).name if self.encoder.local else self.encoder.model
 
     @property
@@ -101,13 +104,19 @@ class Panel:
 
 def load_panel(path: Path, source: Source, root: Path) -> Panel:
     declared = load_settings(path, PanelFile)
-    panel = Panel(
-        [Member("x", load_encoder(name, root), each) for name, each in declared.vision.items()],
-        [Member("y", load_encoder(name, root), each) for name, each in declared.language.items()],
-    )
+
+    def members(side: Side, entries: dict[str, Declaration]) -> list[Member]:
+        return [
+            Member(side, name, None if each.precomputed else load_encoder(name, root), each)
+            for name, each in entries.items()
+        ]
+
+    panel = Panel(members("x", declared.vision), members("y", declared.language))
+    if shared := sorted(declared.vision.keys() & declared.language.keys()):
+        raise UserError(f"{path}: {shared[0]} is in both lists; give each encoder a name of its own")
     used = {lineage(load_encoder(name, root).model) for name in source.encoders.values()}
-    for heading, members in ("vision", panel.vision), ("language", panel.language):
-        if fault := next(_faults(heading, members, used), None):
+    for heading, listed in ("vision", panel.vision), ("language", panel.language):
+        if fault := next(_faults(heading, listed, used), None):
             raise UserError(f"{path}: {fault}")
     return panel
 
@@ -121,8 +130,8 @@ def lineage(model: str) -> str:
 
 def _faults(heading: str, members: list[Member], used: set[str]) -> Iterator[str]:
     for member in members:
-        name, model, declared = member.name, member.encoder.model, member.declared
-        if bool(member.encoder.image) != (member.side == "x"):
+        name, model, declared = member.name, member.encoder.model if member.encoder else member.name, member.declared
+        if member.encoder and bool(member.encoder.image) != (member.side == "x"):
             yield f"{name} is not a {heading} encoder; move it to the other list"
         if PAIRED_MODEL.search(model.lower().replace("_", "-")) and not declared.paired:
             yield f"{model} was trained on image-text pairs; give {name} `paired: true` and `role: {POSITIVE_CONTROL}`"

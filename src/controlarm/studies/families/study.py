@@ -69,7 +69,7 @@ def _frozen(member: Member, data: Path) -> dict[str, Any]:
     files: dict[str, Path] = {role: rows_path(data, member, role) for role in member_roles(member)}
     if member.side == "y":
         files["negatives"] = negatives_path(data, member)
-    encoder = member.encoder.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+    encoder = member.encoder.model_dump(mode="json", exclude={"name"}, exclude_none=True) if member.encoder else {}
     return {
         **member.declared.model_dump(),
         "encoder": encoder | {"model": member.model},

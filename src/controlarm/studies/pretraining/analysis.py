@@ -13,6 +13,7 @@ from controlarm.provenance.formats import read_record
 from controlarm.registry.results import Table, table_files
 from controlarm.stats.components import Decomposition, decompose
 from controlarm.studies.pretraining.design import CORPORA, OBJECTIVES, Member, Profile, members
+from controlarm.studies.pretraining.elsewhere import MARK
 
 FORMAT_VERSION = 1
 EFFECTS = {
@@ -27,12 +28,16 @@ COMPONENTS = {
     "training_seed": "pretraining seed",
     "fit_seed": "fit seed",
 }
+COSTS = "parameters", "tokens", "flops_6nd", "best_validation_loss"
 SCORES = "foscttm", "recall_at_1", "recall_at_10", "median_rank"
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """`decomposition` is None unless every fit finished. `trainings` are the records of training/loop.py."""
+    """`decomposition` is None unless every fit finished. `trainings` are the records of training/loop.py.
+
+    Encoders that were trained elsewhere have none.
+    """
 
     plan: dict[str, Any]
     selection: Selection
@@ -61,16 +66,17 @@ def analyse(data: Path) -> Analysis:
             "pretraining_seed": member.seed,
         }
         fits += [levels | _scores(stored[member.fit_name(seed)], selection) for seed in profile.fit_seeds]
-        trainings[member] = read_record(data / "encoders" / member.name / "training.json", FORMAT_VERSION)
-        tested = read_record(data / "texts" / member.name / "competence.json", FORMAT_VERSION)
         own = [fit["foscttm"] for fit in fits[-len(profile.fit_seeds) :]]
-        encoders.append(
-            levels
-            | {"foscttm": None if None in own else float(np.mean(own)), "paired_ceiling": ceilings[member.name]}
-            | {name: trainings[member][name] for name in ("parameters", "tokens", "flops_6nd", "best_validation_loss")}
-            | tested["trained"]
-            | {f"untrained_{name}": value for name, value in tested["untrained"].items()}
-        )
+        row = levels | {
+            "foscttm": None if None in own else float(np.mean(own)),
+            "paired_ceiling": ceilings[member.name],
+        }
+        if not (data / "encoders" / MARK).exists():
+            trainings[member] = read_record(data / "encoders" / member.name / "training.json", FORMAT_VERSION)
+            tested = read_record(data / "texts" / member.name / "competence.json", FORMAT_VERSION)
+            row |= {name: trainings[member][name] for name in COSTS} | tested["trained"]
+            row |= {f"untrained_{name}": value for name, value in tested["untrained"].items()}
+        encoders.append(row)
     table = pl.DataFrame(fits, schema_overrides=dict.fromkeys(SCORES, pl.Float64) | {"error": pl.String})
     shape = len(OBJECTIVES), len(CORPORA), len(profile.pretraining_seeds), len(profile.fit_seeds)
     parts = None if table["foscttm"].has_nulls() else decompose(table["foscttm"].to_numpy().reshape(shape))

@@ -17,6 +17,7 @@ from controlarm.provenance.formats import read_json, write_json
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.provenance.site import project_root, site_folder
 from controlarm.studies.pretraining.design import CORPORA, NAME, OBJECTIVES, Member, Profile, members
+from controlarm.studies.pretraining.elsewhere import imported, mark_elsewhere, trained_elsewhere
 from controlarm.studies.pretraining.orders import Embedding, Specification, Training
 from controlarm.training.jobs import checkpoint_folder, finish_jobs
 
@@ -41,6 +42,9 @@ def _training_jobs(profile: Profile, data: Path) -> tuple[list[Job], dict[str, P
 
 
 def train_encoders(profile: Profile, data: Path) -> None:
+    if trained_elsewhere(data):
+        mark_elsewhere(data / "encoders", data / "manifests")
+        return
     jobs, arrays = _training_jobs(profile, data)
     for job, folder in zip(jobs, finish_jobs(TRAIN_FUNCTION, jobs, arrays, _store(), "encoders"), strict=True):
         for name in "weights.safetensors", "training.json":
@@ -65,6 +69,10 @@ def _embedding_jobs(profile: Profile, data: Path) -> tuple[list[Job], dict[str, 
 
 
 def embed_with_encoders(profile: Profile, data: Path) -> None:
+    if trained_elsewhere(data):
+        for place, path in imported(data).items():
+            write_bytes(place, path.read_bytes())
+        return
     jobs, arrays = _embedding_jobs(profile, data)
     for job, folder in zip(jobs, finish_jobs(EMBED_FUNCTION, jobs, arrays, _store(), "embeddings"), strict=True):
         for name in "train_y.npy", "validation_y.npy", "competence.json":
@@ -74,9 +82,19 @@ def embed_with_encoders(profile: Profile, data: Path) -> None:
 
 def require_encoders(profile: Profile, data: Path) -> None:
     """Refuse encoders or embeddings that other settings, tokens or code made."""
-    for folder, jobs_of in (data / "encoders", _training_jobs), (data / "texts", _embedding_jobs):
-        if read_json(folder / KEYS) != [job.key for job in jobs_of(profile, data)[0]]:
-            raise UserError(f"{folder} is not what the present settings, data and code call for; run `dvc repro`")
+    if trained_elsewhere(data):
+        copies = imported(data).items()
+        stale = (place for place, path in copies if not place.exists() or sha256_file(place) != sha256_file(path))
+    else:
+        made = (data / "encoders", _training_jobs), (data / "texts", _embedding_jobs)
+        stale = (
+            folder
+            for folder, jobs_of in made
+            if not (folder / KEYS).exists()
+            or read_json(folder / KEYS) != [job.key for job in jobs_of(profile, data)[0]]
+        )
+    if first := next(stale, None):
+        raise UserError(f"{first} is not what the present settings, data and code call for; run `dvc repro`")
 
 
 def _specification(profile: Profile, member: Member) -> Specification:

@@ -1,7 +1,7 @@
 """The pool of texts that both corpora are drawn from, as conf/corpus/NAME.yaml describes it."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import polars as pl
 import yaml
@@ -24,16 +24,17 @@ COLUMNS = {"source": ("source_id", "image_id"), "text": ("text", "caption")}
 
 
 class Pool(Settings):
-    """A table pinned by its hash, or a number of scenes to generate in the source's world."""
+    """A table pinned by its hash, a number of scenes to generate in the source's world, or none: `elsewhere`."""
 
     sha256: str | None = None
     ids: str | None = None  # how its sources join the source's, as for `source add --ids`
     scenes: int | None = Field(default=None, gt=0, le=MOST_SCENES)
+    elsewhere: Literal[True] | None = None
 
     @model_validator(mode="after")
     def _be_one_kind(self) -> Self:
-        if (self.sha256 is None) == (self.scenes is None):
-            raise ValueError("give either sha256 or scenes")
+        if [self.sha256, self.scenes, self.elsewhere].count(None) != 2:
+            raise ValueError("give either sha256 or scenes, or else elsewhere")
         return self
 
 

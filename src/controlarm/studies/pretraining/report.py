@@ -1,6 +1,7 @@
 """The pretraining study's report."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -40,16 +41,21 @@ def pretraining_report(analysis: Analysis, data: Path) -> str:
         plan=analysis.plan,
         parts=parts,
         components=SOURCES_OF_VARIANCE,
-        corpora=read_record(data / "corpora/corpora.json", FORMAT_VERSION),
-        audit=read_record(data / "audit.json", FORMAT_VERSION),
-        manifests=[
-            read_record(data / "manifests" / f"{member.name}.json", FORMAT_VERSION) for member in analysis.trainings
-        ],
         near_chance=NEAR_CHANCE,
         draw_scores=draw_scores,
         draw_effects=draw_effects,
-        losses=draw_losses(analysis),
+        **(_of_training(analysis, data) if analysis.trainings else {}),
     )
+
+
+def _of_training(analysis: Analysis, data: Path) -> dict[str, Any]:
+    manifests = (data / "manifests" / f"{member.name}.json" for member in analysis.trainings)
+    return {
+        "corpora": read_record(data / "corpora/corpora.json", FORMAT_VERSION),
+        "audit": read_record(data / "audit.json", FORMAT_VERSION),
+        "manifests": [read_record(path, FORMAT_VERSION) for path in manifests],
+        "losses": draw_losses(analysis),
+    }
 
 
 @styled()

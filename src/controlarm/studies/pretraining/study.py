@@ -18,6 +18,7 @@ from controlarm.registry.study import Study, label_of
 from controlarm.sources.reduced import read_cache_record
 from controlarm.sources.settings import load_source
 from controlarm.studies.pretraining.design import NAME, Params, Profile, load_params, load_profile
+from controlarm.studies.pretraining.elsewhere import UNUSED_SETTINGS, imported_hashes, trained_elsewhere
 from controlarm.studies.pretraining.schedule import schedule_of
 
 FORMAT_VERSION = 1
@@ -35,22 +36,28 @@ ANALYSIS = {
 
 def plan_of(profile: Profile, study: Path) -> Plan:
     data = study / "data"
-    selection, drawn = read_selection(data / "selection"), read_json(data / "corpora/corpora.json")
+    selection, elsewhere = read_selection(data / "selection"), trained_elsewhere(data)
     method = next(iter(schedule_of(profile, study).values())).method
     reference = {role: read_cache_record(data / "reference" / role) for role in ("train_x", "validation_x")}
     caches = {role: cache["cache_sha256"] for role, cache in reference.items()}
-    tokens = data / "tokens"
     fields: dict[str, Any] = {
         "analysis": ANALYSIS,
         "reference": {role: {"cache": reference[role]["cache"], "sha256": caches[role]} for role in caches},
-        "settings": profile.other_settings("purpose"),
+        "settings": profile.other_settings("purpose", *UNUSED_SETTINGS * elsewhere),
         "methods": {method.name: method.frozen(study)},
         "cleaning": cleaning_fields(selection),
-        "corpora": {part: facts["sha256"] for part, facts in drawn["parts"].items()},
-        "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
+        **({"embeddings": imported_hashes(data)} if elsewhere else _training_inputs(data)),
         "code": locked_code(study, FIT_MODULE, *DECIDING),
     }
     return Plan(NAME, fields, data_of(study).ids(TOPICS))
+
+
+def _training_inputs(data: Path) -> dict[str, Any]:
+    drawn, tokens = read_json(data / "corpora/corpora.json"), data / "tokens"
+    return {
+        "corpora": {part: facts["sha256"] for part, facts in drawn["parts"].items()},
+        "tokens": {path.relative_to(tokens).as_posix(): sha256_file(path) for path in sorted(tokens.rglob("*.npy"))},
+    }
 
 
 def current_plan(study: Path) -> Plan:
