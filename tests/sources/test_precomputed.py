@@ -24,8 +24,9 @@ BRIEF = {"clusters": 10, "restarts": 2, "iterations": 2}
 def source_folder(folder, **sides):
     """Own tables, and for each named encoder a rotation of one side."""
     folder.mkdir()
-    for table, role in ("train_x", "train_x"), ("train_y", "train_y"), ("validation", "validation_x"):
-        ids = [f"{table}-{row}" for row in range(len(ROWS[role]))]
+    tables = {"train_x": range(150), "train_y": range(145, 295), "validation": range(290, 350)}
+    for table, sources in tables.items():
+        ids = [f"scene-{source}" for source in sources]
         pl.DataFrame({"item_id": ids, "source_id": ids}).write_csv(folder / f"{table}.csv")
     for role in ROLES:
         np.save(folder / f"{role}.npy", ROWS[role])
@@ -39,6 +40,7 @@ def source_folder(folder, **sides):
 
 def test_files_are_pinned_ordered_by_their_ids_and_named_when_they_are_wrong(tmp_path, monkeypatch):
     monkeypatch.setattr("controlarm.sources.files.project_root", lambda: tmp_path / "study")
+    (tmp_path / "study").mkdir()
     folder = source_folder(tmp_path / "data", mine="y")
     rows = np.load(path := folder / "encoders/mine/train_y.npy")
     np.save(path, rows[::-1])
