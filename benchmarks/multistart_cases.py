@@ -20,7 +20,7 @@ UNTOUCHED = [
     *("dinov2+e5", "dinov2+t5-small", "dinov2+gpt2", "resnet-50+e5", "vit-b32+t5-small", "vit-b16+mpnet"),
     *("captions:minilm+e5", "captions:minilm+t5-small", "coco-images+flickr8k-captions"),
 ]
-FEWER_IMAGES = {"vit-b16": {"train": 2500, "val": 500}}  # the slowest encoder
+FEWER_IMAGES = {"vit-b16": {"train": 1024, "val": 256}}  # the slowest encoder
 CAPTIONS = {"captions-a": slice(4000), "captions-b": slice(4000, 8000), "captions-test": slice(8000, 9000)}
 E5 = {
     "model": "intfloat/e5-small-v2",
