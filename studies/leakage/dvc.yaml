@@ -43,7 +43,8 @@ stages:
       - profile
       - conf/profile/${profile}.yaml: [purpose, fit_seeds]
     outs:
-      - data/fits
+      - data/fits:
+          push: false  # a model may hold its training rows
       - data/imported
       - metrics/schedule.json:  # an uncached output also stops DVC from restoring a failed run
           cache: false

@@ -11,9 +11,11 @@ from controlarm.studies.leakage.rows import read_rows, write_rows
 from controlarm.studies.leakage.schedule import load_schedule
 from controlarm.studies.leakage.sets import read_sets
 from controlarm.studies.leakage.settings import Reading, load_design
-from tests.leakage.test_sets import tables
+from tests.leakage.test_sets import TRAIN, tables
 from tests.sites import new_site
 from tests.study import REPOSITORY, Study
+
+IDS = ["a", "000000391895", "-Xq3", "12-3", "e, f", "é"]
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def schedule(tmp_path, monkeypatch):
         "conf/profile/demo.yaml", methods=["imported"], method_settings=imported, masks=2, clean_by=["text"]
     )
     monkeypatch.chdir(folder)
-    write_rows(read_sets(tables(tmp_path), Reading()), Reading(), folder / "data")
+    write_rows(read_sets(tables(tmp_path, TRAIN | {"id": IDS}), Reading()), Reading(), folder / "data")
     rows = (read_rows(folder / "data", name) for name in ("train", "test"))
     write_masks(draw_masks(*rows, load_design().profile), folder / "data/selection")
     return load_schedule(load_design())
@@ -40,8 +42,8 @@ def scores_of(schedule):
 
 def test_masks_leave_as_ids_and_scores_come_back_in_any_order(schedule, tmp_path):
     files = export_files(schedule, tmp_path / "out")
-    assert pl.read_csv(files["masks/cleaned.csv"])["id"].to_list() == list("bcdef")
-    assert pl.read_csv(files["schedule.csv"])["train"].to_list()[:2] == ["masks/all.csv", "masks/cleaned.csv"]
+    assert files["masks/cleaned.txt"].decode().splitlines() == IDS[1:]
+    assert pl.read_csv(files["schedule.csv"])["train"].to_list()[:2] == ["masks/all.txt", "masks/cleaned.txt"]
     scores_of(schedule).reverse().write_csv(tmp_path / "scores.csv", separator=";", decimal_comma=True)
     assert pin_scores(schedule, tmp_path / "scores.csv", replace=False) == 8
     write_imported(schedule, tmp_path / "imported")
@@ -55,6 +57,13 @@ def test_masks_leave_as_ids_and_scores_come_back_in_any_order(schedule, tmp_path
         pin_scores(schedule, tmp_path / "better.csv", replace=False)
     pin_scores(schedule, tmp_path / "better.csv", replace=True)
     assert len(ever_imported(schedule)) == len(imports_of(schedule)) == 2
+
+
+def test_true_and_false_are_scores(schedule, tmp_path):
+    scores_of(schedule).with_columns(score=pl.Series(["True", "False"] * 4)).write_csv(tmp_path / "scores.csv")
+    pin_scores(schedule, tmp_path / "scores.csv", replace=False)
+    write_imported(schedule, tmp_path / "imported")
+    assert np.load(tmp_path / f"imported/{schedule.fits[0].id}.npy").tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_a_registered_study_of_real_texts_with_a_probe_and_imported_scores(tmp_p
     run("controlarm", "leakage", "export", tmp_path / "out")
     texts, scores = [pl.read_csv(path)["text"] for path in (train, test)], []
     for fit, _, mask in pl.read_csv(tmp_path / "out/schedule.csv").rows():
-        known = texts[0].gather(pl.read_csv(tmp_path / "out" / mask)["id"])
+        known = texts[0].gather([*map(int, (tmp_path / "out" / mask).read_text().split())])
         scores.append((fit, texts[1].is_in(known.implode()).mean()))
     pl.DataFrame(scores, ["fit", "score"], orient="row").write_csv(tmp_path / "scores.csv")
     run("controlarm", "leakage", "import", tmp_path / "scores.csv")

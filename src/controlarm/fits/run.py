@@ -3,6 +3,7 @@
 import functools
 import re
 import shutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,11 +14,12 @@ from controlarm.fits.stored import FORMAT_VERSION, read_index, selection_sha256
 from controlarm.fits.task import Task
 from controlarm.jobs.job import Job, Outcome
 from controlarm.jobs.runner import run_jobs
+from controlarm.provenance.atomic import write_text
 from controlarm.provenance.code import code_hash
 from controlarm.provenance.formats import write_json
 from controlarm.provenance.hashes import sha256_file
 from controlarm.provenance.manifest import environment, git_state
-from controlarm.provenance.site import project_root, site_folder
+from controlarm.provenance.site import SITE_FOLDER, project_root, site_folder
 from controlarm.registry.attempts import failed_attempt
 from controlarm.registry.carried import carried_fits
 
@@ -61,13 +63,17 @@ def run_fits(
     tags: Mapping[str, Any],
     attempt: int = 0,
     check: Callable[[dict[str, Outcome]], list[dict[str, Any]]] = lambda _: [],
+    raw_items: bool = False,
 ) -> Ran:
     """Fill `folder`. Names are paths within it. Equal tasks, as of arms that removed nothing, run once.
 
-    `tags` stay with the stored fits: at least `source`. `check` makes a pilot's checks.
+    `tags` stay with the stored fits: at least `source`. `check` makes a pilot's checks. Where methods are given
+    `raw_items`, an error may quote one, so its words stay at this site.
     """
     keys = keys_of(tasks)
     outcomes = carried_fits(folder, tasks.keys()) or _run(tasks, keys, tags, fit_store(project_root()))
+    if raw_items:
+        outcomes = {name: _withheld(each) if each.error else each for name, each in outcomes.items()}
     entries = {
         name: _entry(name, task, keys[name], outcomes[name], folder)
         for name, task in tasks.items()
@@ -127,6 +133,13 @@ def _entry(name: str, task: Task, key: str, outcome: Outcome, folder: Path) -> d
         "error": outcome.error,
         "files": files,
     }
+
+
+def _withheld(failed: Outcome) -> Outcome:
+    log = f"failures/{failed.key[:12]}.log"
+    write_text(site_folder(project_root()) / log, f"{failed.error}\n\n{failed.log}")
+    print(f"{failed.name}: {failed.error}", file=sys.stderr)
+    return replace(failed, error=f"the reason is in {SITE_FOLDER}/{log}, at the site that ran it", log="")
 
 
 def _without_folders(outcome: Outcome) -> Outcome:

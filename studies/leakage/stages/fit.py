@@ -18,5 +18,6 @@ def main(attempt: int) -> None:
     schedule = load_schedule(load_design())
     tasks, outcomes = schedule.tasks(), release(schedule)
     write_imported(schedule, Path("data/imported"))
-    ran = run_fits(tasks, Path("data/fits"), {"study": NAME, **schedule.design.params.model_dump()}, attempt)
+    tags = {"study": NAME, **schedule.design.params.model_dump()}
+    ran = run_fits(tasks, Path("data/fits"), tags, attempt, raw_items=True)
     record_run(Path(), outcomes, ran.failures, attempt)

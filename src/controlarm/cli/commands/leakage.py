@@ -42,7 +42,9 @@ def command() -> None:
 @click.option("--image-size", type=int, help="Without an encoder, methods get squares this wide.  [default: 32]")
 @click.option("--aligned", type=float, help="As in `controlarm audit`.")
 @click.option("--cosine", type=float, help="As in `controlarm audit`.")
-@click.option("--replace", is_flag=True, help="Pin these files although NAME already pins others.")
+@click.option(
+    "--replace", is_flag=True, help="Pin these files although NAME pins others. Without options, it keeps its own."
+)
 def add(name: str, train: Path, test: Path, replace: bool, **options: Any) -> None:
     """Pin TRAIN and TEST by SHA-256 as the source NAME, and choose it.
 

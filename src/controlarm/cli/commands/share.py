@@ -10,7 +10,7 @@ from controlarm.provenance.site import project_root
 def command(kinds: tuple[str, ...], stop: bool) -> None:
     """Let `dvc push` upload these KINDS of data; with none, list them.
 
-    Masks and fits are always pushed. Raw data, the identity table and embeddings are not, until you name them here.
+    Masks and maps are always pushed. Raw data, the identity table and embeddings are not, until you name them here.
     """
     from controlarm.cli.sharing import shared_kinds
 

@@ -34,16 +34,23 @@ def export_files(schedule: Schedule, folder: Path) -> dict[str, bytes]:
     _require_imported(schedule)
     root, data = project_root(schedule.design.folder), schedule.design.folder / "data"
     check_place(folder, root)
-    train, test = (read_rows(data, name).select(id="name").with_row_index("row") for name in ("train", "test"))
-    listing = [{"fit": fit.id, "seed": fit.seed, "train": f"masks/{fit.mask}.csv"} for fit in schedule.fits]
-    tables = {f"masks/{fit.mask}.csv": train[schedule.masks.kept(fit.mask)] for fit in schedule.fits}
-    tables |= {"test.csv": test, "schedule.csv": pl.DataFrame(listing)}
-    files = {name: csv_bytes(table) for name, table in tables.items()}
+    train, test = (read_rows(data, name)["name"] for name in ("train", "test"))
+    listing = [{"fit": fit.id, "seed": fit.seed, "train": f"masks/{fit.mask}.txt"} for fit in schedule.fits]
+    lists = {f"masks/{fit.mask}.txt": train.gather(schedule.masks.kept(fit.mask)) for fit in schedule.fits}
+    files = {name: _lines(ids) for name, ids in (lists | {"test.txt": test}).items()}
+    files["schedule.csv"] = csv_bytes(pl.DataFrame(listing))
     for name, content in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise UserError(f"{folder / name} exists and differs; name another folder")
     keep_out_of_git(folder, root)
     return files
+
+
+def _lines(ids: pl.Series) -> bytes:
+    """Not CSV, where an id such as 007 or -x would get an apostrophe, and a training script would then miss its row."""
+    if len(broken := ids.filter(ids.str.contains(r"[\r\n]"))):
+        raise UserError(f"an id has a line break ({shown(broken)}), so it cannot be listed; name other ids with --id")
+    return "".join(f"{each}\n" for each in ids).encode()
 
 
 def imports_of(schedule: Schedule) -> list[Pinned]:
@@ -103,9 +110,8 @@ def _read_scores(schedule: Schedule, file: Path) -> dict[str, Any]:
         items = read_rows(schedule.design.folder / "data", "test").select(id="name")
         expected = expected.join(items, how="cross", maintain_order="left_right")
     keys = expected.columns
-    table = table.with_columns(
-        number=pl.col("score").str.replace(r"^(-?\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
-    )
+    spelt = pl.col("score").str.to_lowercase().replace({"true": "1", "false": "0"})
+    table = table.with_columns(number=spelt.str.replace(r"^(-?\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False))
     faults = {
         "missing": expected.join(table, on=keys, how="anti", maintain_order="left"),
         "unknown": table.join(expected, on=keys, how="anti", maintain_order="left"),
@@ -121,7 +127,7 @@ def _read_scores(schedule: Schedule, file: Path) -> dict[str, Any]:
         if len(rows)
     ]
     if found:
-        each = "each fit of schedule.csv" + " and each id of test.csv" * ("id" in keys)
+        each = "each fit of schedule.csv" + " and each id of test.txt" * ("id" in keys)
         raise UserError(f"{file} needs one row for {each}. Of those, {'; '.join(found)}")
     numbers = expected.join(table, on=keys, maintain_order="left")["number"].to_numpy()
     return dict(zip((fit.id for fit in schedule.fits), numbers.reshape(len(schedule.fits), -1), strict=True))

@@ -14,6 +14,7 @@ from controlarm.studies.leakage.masks import RANDOM, Masks, read_masks
 from controlarm.studies.leakage.settings import Design
 
 IMPORTED = "imported"
+CLASSIFIERS = "controlarm.fits.methods.probe", "controlarm.fits.methods.neighbours"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Schedule:
         """By name: METHOD/MASK/seed-N."""
         kept, tasks = {mask: self.masks.kept(mask) for mask in self.masks.removed}, {}
         for method in self.methods:
+            self._require_suited(method)
             for fit in self.fits:
                 name, rows = f"{method.name}/{fit.mask}/seed-{fit.seed}", kept[fit.mask]
                 items = np.arange(self.masks.test, dtype=np.int32)
@@ -44,6 +46,18 @@ class Schedule:
                 )
                 tasks[name].traits(name)
         return tasks
+
+    def _require_suited(self, method: Method) -> None:
+        """Before the lock and the first fit. To change a method after them would make its result exploratory."""
+        method.metric()
+        paired = self.design.source.reading.pair
+        if paired and method.module in CLASSIFIERS:
+            raise UserError(
+                f"{method.name} predicts labels, and this source is paired; name an aligner or a file of methods/ "
+                "in the profile's methods"
+            )
+        if not paired and hasattr(method.file, "embed"):
+            raise UserError(f"{method.name} aligns pairs, and this source has none; add it again with --pair COLUMN")
 
     def _arrays(self, method: Method, fit: Fit) -> dict[str, Path]:
         """Imported scores take the place of the test items, and so are keyed, stored and checked as any fit's are."""
