@@ -30,7 +30,7 @@ CASES = {
     "cuda": (("tiny", 16_000, 64, 128, 512), ("base", 16_000, 64, 128, 256)),
 }
 DEVICE = choose_device(Execution.from_environment().device)
-M3 = {"copy": True, "style": 0.1, "adversary": 0.1, "factual": 0.5, "contrastive": 0.1, "variants": 5}
+M3 = {"copy": True, "follow": True, "style": 0.1, "adversary": 0.1, "factual": 0.5, "contrastive": 0.1, "variants": 5}
 
 
 def bart(shape: Shape, vocabulary: int, positions: int) -> torch.nn.Module:
