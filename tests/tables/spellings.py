@@ -1,6 +1,7 @@
 """Ways in which people name the same things twice, and ways in which they name different things."""
 
 import hashlib
+import json
 import uuid
 from urllib.parse import quote
 
@@ -40,6 +41,8 @@ NAMINGS = {
     "uuid": lambda n: str(uuid.UUID(digest(n))),
     "title": name,
     "video": video,
+    "one word": lambda n: "".join(chr(97 + int(digit, 16)) for digit in digest(n, 7)),
+    "accented word": lambda n: name(n).replace(" ", "é"),
 }
 
 
@@ -69,6 +72,10 @@ RESPELLINGS = {
     "host": lambda text: text.replace("images.example", "cdn.other").replace("/mnt/data", "/home/me"),
     "word": lambda text: text.replace("img", "photo").replace("COCO_val2014", "mscoco").replace("video", "clip"),
     "mojibake": lambda text: text.encode().decode("latin-1"),
+    "glued": lambda text: stem(text) + "Thumb" + text[len(stem(text)) :],
+    "other digits": lambda text: "".join(chr(0x660 + int(each)) if each.isdigit() else each for each in text),
+    "json": lambda text: json.dumps(text)[1:-1],
+    "entities": lambda text: text.encode("ascii", "xmlcharrefreplace").decode(),
 }
 
 # Each gives the id of a set's nth item. No two sets have an item in common.

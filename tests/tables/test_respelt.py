@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.tables.ids import unify
-from tests.tables.spellings import NAMINGS, RESPELLINGS, SEPARATE_SETS
+from controlarm.tables.ids import comparison_keys, unify
+from tests.tables.spellings import NAMINGS, RESPELLINGS, SEPARATE_SETS, WORDS
 
 
 def overlap(ours, theirs, join=None):
@@ -79,3 +79,43 @@ def test_ids_that_are_called_distinct_keep_their_case_only_where_a_column_tells_
 def test_a_pattern_must_have_a_group(pattern):
     with pytest.raises(UserError, match="--ids"):
         unify({"ours": pl.Series(["1"])}, pattern)
+
+
+@pytest.mark.parametrize(
+    ("naming", "respell"),
+    [
+        *((naming, RESPELLINGS["glued"]) for naming in ("one word", "hash", "short hash")),
+        ("one word", "thumbs/small{}.png".format),
+        ("number", RESPELLINGS["other digits"]),
+        *(("accented word", RESPELLINGS[way]) for way in ("json", "entities", "mojibake")),
+        ("accented word", lambda text: str(text.encode())),
+        ("accented word", lambda text: text.encode("ascii", "replace").decode()),
+    ],
+)
+@pytest.mark.parametrize("every", [1, 10])
+def test_ids_that_share_no_word_as_written_are_refused(naming, respell, every):
+    name = NAMINGS[naming]
+    ours = [name(number) if number % every else respell(name(number)) for number in range(500, 800)]
+    theirs = [*map(name, range(700, 1000))]
+    assert overlap(ours, theirs) is None
+    assert overlap(theirs, ours) is None
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [f"tile_{x}_{y}.png" for x in range(-12, 12) for y in range(-12, 12)],
+        [f"{x / 4:.2f},{y / 4:.2f}" for x in range(-12, 12) for y in range(-12, 12)],
+        [f"t3_{np.base_repr(36**5 + 331 * number, 36)}" for number in range(3000)],
+        [start + word + end for start in ("", "un") for word in WORDS for end in ("", "ed", "ing", "wood", "land")],
+    ],
+    ids=["tiles", "coordinates", "codes", "words"],
+)
+def test_clean_ids_that_resemble_each_other_are_not_refused(ids):
+    ids = np.random.default_rng(0).permutation(ids).tolist()
+    assert overlap(ids[: len(ids) // 2 + 20], ids[len(ids) // 2 :]) == 20
+
+
+def test_a_pattern_keeps_the_sign_of_a_number():
+    keys = comparison_keys(pl.Series(["tile_-3_4", "tile_3_4", "Tile -03 004", "tile-3-04"]), "ids", "(.*)")
+    assert keys[0] == keys[2] != keys[1] == keys[3]

@@ -1,10 +1,12 @@
 """A column of ids, and the words and numbers that they are made of."""
 
+import html
 import re
 import string
 import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
@@ -14,16 +16,34 @@ import polars as pl
 from numpy.typing import NDArray
 
 TOKEN = r"[0-9a-f]{24,}|[0-9a-f]{8,}\b|[0-9]+|[^\W0-9_]+"  # a hash, a number or a word
+NUMBER_OR_HASH = r"((?:(?<![^\W_])-)?(?:[0-9a-f]{8,}|[0-9]+))"  # a hyphen after a letter or digit is no sign
 HASH_START = 8
-IDS_AT_ONCE = 1 << 16
+ESCAPES = r"(\\u[0-9a-fA-F]{4}|\\x[89a-fA-F][0-9a-fA-F])+"
+IDS_AT_ONCE, IDS_SAMPLED = 1 << 16, 1 << 13
+LEAST_STEM, LONGEST_AFFIX = 3, 16
+LEAST_CODE_SHAPES = 8  # arrangements of letters and digits, that tell codes from names with numbers
+
+
+def normalised(ids: pl.Series) -> pl.Series:
+    """Without invisible characters, stray spaces and second forms of a letter."""
+    return ids.str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.strip_chars()
 
 
 def loosened(ids: pl.Series) -> pl.Series:
-    """In small letters, without percent-encoding or accents."""
-    if len(odd := ids.str.contains("[^ -$&-~]").arg_true()):
-        plain = pl.Series([unicodedata.normalize("NFKD", unquote(text)) for text in ids.gather(odd)])
+    """In small letters, without escapes or accents, and with the digits 0 to 9."""
+    if len(odd := ids.str.contains(r"[^ -$&-~]|&#?\w+;|\\[ux]").arg_true()):
+        plain = pl.Series([_decoded(text) for text in ids.gather(odd)])
         ids = ids.clone().scatter(odd, plain.str.replace_all(r"\p{Mn}", "").str.replace_all(r"[^\w -~]", " "))
     return ids.str.to_lowercase()
+
+
+def _decoded(text: str) -> str:
+    text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), unquote(text))
+    with suppress(UnicodeError):  # what only looks like an escape stays as it is
+        escaped = re.sub(ESCAPES, lambda run: run[0].encode().decode("unicode_escape"), text)
+        text = escaped.encode("utf-16", "surrogatepass").decode("utf-16")
+        text = text.encode("latin-1").decode()  # the escapes may stand for bytes
+    return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), unicodedata.normalize("NFKD", text))
 
 
 def tokens_of(loose: pl.Series) -> pl.Series:
@@ -58,13 +78,15 @@ class IdColumn:
 
     @cached_property
     def form(self) -> str | None:
-        """A pattern that every id fits, if all are alike but for their numbers and hashes."""
+        """A pattern that every id fits, if all are alike but for their numbers, hashes and short codes."""
         keys = self.keys.drop_nulls()
-        sample = [re.split("([0-9a-f]{8,}|[0-9]+)", key) for key in keys.gather_every(1 + len(keys) // 500)]
-        if len({len(parts) for parts in sample}) != 1:
-            return None
-        form = "".join(map(_form_of_part, zip(*sample, strict=True)))
-        return form if not re.search(r"\\[?#].*\[0-9", form) and keys.str.contains(f"^{form}$").all() else None
+        for varying in NUMBER_OR_HASH, "([0-9a-z]+)":
+            sample = [re.split(varying, key) for key in keys.gather_every(1 + len(keys) // 500)]
+            if len({len(parts) for parts in sample}) == 1:
+                form = "".join(map(_form_of_part, zip(*sample, strict=True)))
+                if not re.search(r"\\[?#].*\[[01]-9", form) and keys.str.contains(f"^{form}$").all():
+                    return form
+        return None
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -85,6 +107,25 @@ class IdColumn:
         """The hashes of its tokens in ascending order, and how often each occurs."""
         tokens, counts = np.unique(self.rows["tokens"].explode(empty_as_null=False).to_numpy(), return_counts=True)
         return tokens, counts.astype(np.uint32)
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        """Drawn at random, since two spellings may take turns."""
+        chosen = np.random.default_rng(0).choice(len(self.rows), min(len(self.rows), IDS_SAMPLED), replace=False)
+        return self.rows.select("id", "key", "text")[np.sort(chosen)]
+
+    @cached_property
+    def cuts(self) -> pl.DataFrame:
+        """Each way to cut a `word` of the sample into a `stem` and an `affix` of letters, as `-thumb` or `raw-`."""
+        words = self.sample.with_columns(word=loosened(self.sample["text"]).str.extract_all(r"[^\W_]+"))
+        words = words.explode("word", empty_as_null=False).unique("word", keep="first", maintain_order=True)
+        word, size = pl.col("word"), pl.col("size")
+        sizes = pl.int_ranges(2, (word.str.len_chars().cast(pl.Int64) - LEAST_STEM).clip(0, LONGEST_AFFIX) + 1)
+        words = words.with_columns(size=sizes).explode("size", empty_as_null=False)
+        ends = words.with_columns(stem=word.str.head(-size), affix="-" + word.str.tail(size))
+        starts = words.with_columns(stem=word.str.tail(-size), affix=word.str.head(size) + "-")
+        cuts = pl.concat([ends, starts]).filter(~pl.col("affix").str.contains("[0-9]"))
+        return cuts.with_columns(pl.col("stem").str.strip_chars_start("0")).filter(pl.col("stem").str.contains(r"\D"))
 
     def holders(self, tokens: Sequence[str]) -> int:
         """How many ids have the rarest of these tokens."""
@@ -109,6 +150,10 @@ def _hashed(keys: pl.Series) -> pl.DataFrame:
 def _form_of_part(values: Sequence[str]) -> str:
     if len(set(values)) == 1:
         return pl.escape_regex(values[0])
-    if all(re.fullmatch("0|[1-9][0-9]*", value) for value in values):
-        return "(?:[1-9][0-9]*|[0-9])"
+    if all(re.fullmatch("-?(0|[1-9][0-9]*)", value) for value in values):
+        return "-?" * any(value[0] == "-" for value in values) + "(?:[1-9][0-9]*|[0-9])"
+    width, shapes = max(map(len, values)), {re.sub("[a-z]", "a", re.sub("[0-9]", "0", value)) for value in values}
+    if width < HASH_START and len(shapes) >= LEAST_CODE_SHAPES:
+        padded = any(value.startswith("0") for value in values)
+        return f"[0-9a-z]{{{width}}}" if padded else f"[1-9a-z][0-9a-z]{{0,{width - 1}}}"
     return f"[0-9a-f]{{{len(values[0])}}}"

@@ -9,7 +9,7 @@ import polars as pl
 
 from controlarm.errors import UserError
 from controlarm.tables.header import shown
-from controlarm.tables.id_column import IdColumn, among, loosened, tokens_of
+from controlarm.tables.id_column import TOKEN, IdColumn, among, loosened, normalised
 from controlarm.tables.respelt import respelt_pairs
 
 DISTINCT = "distinct"
@@ -108,7 +108,7 @@ def _spellings(column: pl.Series, name: str | None, join: str | None) -> IdColum
     ids = column.cast(pl.String).alias("id")
     is_odd = ids.str.contains(r"[^(-@\[-~]").any()  # a capital, a space, a quotation mark, or not ASCII
     if is_odd and ids.str.contains("[^(-~]").any():
-        ids = ids.str.normalize("NFKC").str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.strip_chars()
+        ids = normalised(ids)
         ids = ids.str.replace("""^(?:'([0-9]+)|="(.*)")$""", "${1}${2}").str.strip_suffix(" 00:00:00")
     if name:
         refuse_damaged(ids, name)
@@ -137,8 +137,10 @@ def _part_that_counts(ids: pl.Series, keys: pl.Series, pattern: str) -> pl.Serie
         raise UserError(f"--ids {pattern!r} is neither `distinct` nor a regular expression; correct it") from error
     if not groups.width:
         raise UserError(f"--ids {pattern!r} has no group; give `distinct`, or put the part that counts in parentheses")
-    part = tokens_of(groups.select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series())
-    return part.list.eval(pl.element().replace("", "0")).list.join("_").zip_with(part.list.len() > 0, keys)
+    text = groups.select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series()
+    part = text.str.replace_all("_", " ", literal=True).str.extract_all(rf"\B-[0-9]+\b|{TOKEN}")  # a sign counts
+    unpadded = part.list.eval(pl.element().str.replace("^(-?)0+(.)", "${1}${2}"))
+    return unpadded.list.join("_").zip_with(part.list.len() > 0, keys)
 
 
 def _pattern_for(pairs: list[tuple[str, str]]) -> str:

@@ -3,6 +3,7 @@
 No list of spellings is complete, so none is kept. Each id without an exact match is paired with the other column's id
 that shares its rarest words and numbers. What the two differ in then decides: something added, or other punctuation,
 is a respelling. One word swapped for another is too, unless chance explains it, as for `train_12` and `val_12`.
+Ids that share no whole word are paired by the stems of their words, or by what a wrong encoding makes of them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,11 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from controlarm.tables.id_column import IdColumn, among, look_up
+from controlarm.tables.id_column import IdColumn, among, look_up, normalised
 from controlarm.tables.id_pair import LEAST_REPEATS, MOST_SHARING, Pair, spelt_out
 
 MOST_JUDGED, MOST_OF_A_KIND, MOST_SWAPS_JUDGED = 2000, 20, 30
 IDS_AT_ONCE = 1 << 18
+LEAST_WITH_AFFIX = 10  # words, where fewer than LEAST_REPEATS of them pair up
+WRONG_ENCODINGS = (("utf-8", "latin-1"), ("utf-8", "cp1252"), ("cp1252", "utf-8"), ("ascii", "ascii"))
 NO_LEADS = pl.DataFrame(schema={"row": pl.UInt32, "lead": pl.UInt64, "depth": pl.UInt8})
 NO_PAIRS = pl.DataFrame(schema={"row": pl.UInt32, "depth": pl.UInt8, "partner": pl.UInt32, "difference": pl.UInt64})
 
@@ -34,9 +37,43 @@ def respelt_pairs(one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn] 
     telling = (theirs > 0) & (ours + theirs <= max((len(one.rows) + len(other.rows)) / 5, 1000))
     rarity = tokens[telling], (ours + theirs)[telling]
     leads = [*_leads(one.rows, rarity)], [*_leads(other.rows, rarity)]
-    return _judged(_nearest(one, other, *leads), one, other, elsewhere) or [
-        pair[::-1] for pair in _judged(_nearest(other, one, *leads[::-1]), other, one, elsewhere)
-    ]
+    for step in 1, -1:
+        first, second = (one, other)[::step]
+        nearest = _nearest(first, second, *leads[::step])
+        if found := _judged(nearest, first, second, elsewhere) or _glued(first, second) or _garbled(first, second):
+            return [(pair[::step][0], pair[::step][1]) for pair in found]
+    return []
+
+
+def _garbled(one: IdColumn, other: IdColumn) -> list[tuple[str, str]]:
+    """Ids of `one` that `other` has as a program with another encoding would have saved them."""
+    ids = one.sample["id"].filter(one.sample["id"].str.contains("[^ -~]"))
+    for written, read in WRONG_ENCODINGS if len(ids) else ():
+        garbled = pl.Series([text.encode(written, "replace").decode(read, "replace") for text in ids])
+        pairs = pl.DataFrame({"ours": ids, "key": normalised(garbled).str.to_lowercase()})
+        pairs = pairs.filter(pairs["key"] != ids.str.to_lowercase()).join(other.rows, on="key", maintain_order="left")
+        if len(pairs):
+            return pairs.select("ours", "id").rows()
+    return []
+
+
+def _glued(one: IdColumn, other: IdColumn) -> list[tuple[str, str]]:
+    """Ids of `one` with a rare word of `other` and an affix that `other` lacks, as `jacketThumb` has.
+
+    Real words and short codes are often each other's stems, so the affix must stand out from all the others.
+    """
+    holders = look_up(*other.counts, one.cuts["stem"].hash().to_numpy())
+    hits = one.cuts.filter((holders > 0) & (holders <= MOST_SHARING))
+    hits = hits.filter(~among(hits["key"], other.rows["key"]))
+    for affix, count in hits["affix"].value_counts().sort("count", "affix", descending=True).iter_rows():
+        if count**2 <= 4 * (len(hits) - count):
+            break
+        ours, theirs = (column.cuts["affix"] == affix for column in (one, other))
+        foreign = theirs.sum() * len(ours) <= ours.sum() * len(theirs) / 10
+        if foreign and (count >= LEAST_REPEATS or ours.sum() >= LEAST_WITH_AFFIX):
+            examples = hits.filter(affix=affix).head(LEAST_REPEATS).select("id", "stem")
+            return [(text, other.holding([stem])["id"][0]) for text, stem in examples.iter_rows()]
+    return []
 
 
 def _leads(ids: pl.DataFrame, rarity: Rarity) -> Iterator[pl.DataFrame]:
