@@ -91,6 +91,17 @@ def test_embeddings_are_joined_by_their_ids(folder, column):
     np.testing.assert_allclose(folder.embedded("train_y"), unit(VECTORS[:12]), atol=1e-6)
 
 
+def test_reordered_validation_embeddings_need_the_ids_of_their_partners(folder):
+    np.save(folder.path / "validation_x.npy", VECTORS[3::-1])
+    np.save(folder.path / "validation_y.npy", VECTORS[7:3:-1])
+    folder.table("validation_x_ids.csv", item_id=IMAGES[7:3:-1])
+    assert "list its ids in validation_y_ids.csv" in folder.add(refused=True)
+    folder.table("validation_y_ids.csv", item_id=IMAGES[7:3:-1])
+    folder.add()
+    np.testing.assert_allclose(folder.embedded("validation_x"), unit(VECTORS[:4]), atol=1e-6)
+    np.testing.assert_allclose(folder.embedded("validation_y"), unit(VECTORS[4:8]), atol=1e-6)
+
+
 def test_embeddings_of_a_larger_set_serve_each_role(folder):
     folder.table("all.parquet", image_id=np.array(IMAGES)[SHUFFLED], clip=VECTORS[SHUFFLED], box=VECTORS[:12, :4])
     options = [f"--embeddings={role}=all.parquet" for role in ("train_x", "validation_x")]

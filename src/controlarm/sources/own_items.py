@@ -33,6 +33,8 @@ from controlarm.tables.header import column_key, shown
 from controlarm.tables.ids import DISTINCT, comparison_keys
 from controlarm.tables.read import read_table
 
+JOINED = "joined by its column"
+
 
 @dataclass(frozen=True)
 class Items:
@@ -109,7 +111,7 @@ class Items:
         if ids.width and (joined := rows_by_id(ids, theirs, (beside or cache).name, self.path.name, self.reading.ids)):
             found = np.where(rows < 0, -1, joined[0][rows])
             found[:, 1:][found[:, 1:] == found[:, :1]] = -1  # the file may have one row for the whole item
-            return found, f"joined by its column {joined[1]}"
+            return found, f"{JOINED} {joined[1]}"
         if count == len(self.table):
             return rows, "in the table's order" + (f", since {shown(ids.columns)} matched no ids" if ids.width else "")
         if count == len(rows) and self.reading.planted_overlap is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from controlarm.embeddings.image_files import ImageFile
 from controlarm.errors import Problems, UserError
 from controlarm.sources.identity import SPLITS, rows_of, shares_source
 from controlarm.sources.own import identity_from_tables
-from controlarm.sources.own_items import Items
+from controlarm.sources.own_items import JOINED, Items
 from controlarm.sources.own_tables import (
     ID_COLUMNS,
     column_for,
@@ -44,6 +45,8 @@ class Survey:
     reading: Reading
     findings: list[tuple[str, str]] = field(default_factory=list)
     _widths: dict[str, int] = field(default_factory=dict)
+    _reordered: dict[Role, int] = field(default_factory=dict)  # the lengths of the caches whose ids gave another order
+    _without_ids: dict[Role, int] = field(default_factory=dict)
 
     def run(self) -> None:
         """Settle which rows are one item and which images are in use, and refuse with a list of all that is wrong."""
@@ -57,6 +60,8 @@ class Survey:
         for role in ROLES:
             with problems.noted():
                 self._check_role(role)
+        with problems.noted():
+            self._check_partners()
         problems.refuse()
 
     def ids_of(self, role: Role) -> Path | None:
@@ -113,6 +118,10 @@ class Survey:
         if (width := self._widths.setdefault(role[-1], cache.shape[-1])) != cache.shape[-1]:
             raise UserError(f"train_{role[-1]} is {width} wide and {role} is {cache.shape[-1]}; use one encoder")
         rows, how = items.cache_rows(role, path, self.ids_of(role), len(cache))
+        if not how.startswith(JOINED):
+            self._without_ids[role] = len(cache)
+        elif not np.array_equal(rows[:, 0].argsort(), items.rows[:, 0].argsort()):
+            self._reordered[role] = len(cache)
         parts = reduced_parts(cache, rows, path.name)
         if role == "validation_x" and not self.reading.x_item:
             refuse_repeats(np.concatenate([part.numpy() for part in parts]), path.name)
@@ -122,6 +131,16 @@ class Survey:
             names = vector_columns(first, self.reading.embedding_column(role))
             how = f"from {' to '.join(dict.fromkeys([names[0], names[-1]]))}, {how}"
         self.findings.append((f"{role} input", f"{len(cache):,} embeddings of width {cache.shape[-1]}, {how}"))
+
+    def _check_partners(self) -> None:
+        """Paired embeddings are often saved in one order, with the ids beside only one of them."""
+        for one, other in permutations(role for role in ROLES if SPLIT_OF_ROLE[role] == "validation"):
+            if one in self._reordered and self._reordered[one] == self._without_ids.get(other):
+                ours, theirs = self.caches[one], self.caches[other]
+                raise UserError(
+                    f"the ids of {ours.name} show another order than {self.tables['validation'].name}'s, and "
+                    f"{theirs.name} has none, so it may follow either; list its ids in {theirs.stem}_ids.csv"
+                )
 
     def _open(self, role: Role) -> Any:
         from controlarm.embeddings.caches import open_cache
