@@ -119,3 +119,9 @@ def test_clean_ids_that_resemble_each_other_are_not_refused(ids):
 def test_a_pattern_keeps_the_sign_of_a_number():
     keys = comparison_keys(pl.Series(["tile_-3_4", "tile_3_4", "Tile -03 004", "tile-3-04"]), "ids", "(.*)")
     assert keys[0] == keys[2] != keys[1] == keys[3]
+
+
+@pytest.mark.parametrize(("first", "second", "every"), [("{}_full", "{}_thumb", 1), ("img_{}", "photo_{}", 200)])
+def test_a_word_swapped_in_all_ids_or_in_very_few_is_refused(first, second, every):
+    ours = [(first if number % every else second).format(number) for number in range(300)]
+    assert overlap(ours, [*map(first.format, range(300))]) is None

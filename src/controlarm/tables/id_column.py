@@ -154,6 +154,6 @@ def _form_of_part(values: Sequence[str]) -> str:
         return "-?" * any(value[0] == "-" for value in values) + "(?:[1-9][0-9]*|[0-9])"
     width, shapes = max(map(len, values)), {re.sub("[a-z]", "a", re.sub("[0-9]", "0", value)) for value in values}
     if width < HASH_START and len(shapes) >= LEAST_CODE_SHAPES:
-        padded = any(value.startswith("0") for value in values)
-        return f"[0-9a-z]{{{width}}}" if padded else f"[1-9a-z][0-9a-z]{{0,{width - 1}}}"
+        padded = any(re.match("0.", value) for value in values)
+        return f"[0-9a-z]{{{width}}}" if padded else f"(?:0|[1-9a-z][0-9a-z]{{0,{width - 1}}})"
     return f"[0-9a-f]{{{len(values[0])}}}"

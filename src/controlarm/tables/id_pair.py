@@ -81,8 +81,6 @@ class Pair:
             return False
         added = _without(long.name, short.name)
         fewer, more = sorted(column.holders(added) for column in (one, other))
-        if fewer and short.punctuation == long.punctuation and len(long.text) - len(short.text) <= 2:
-            return False  # short codes of several lengths
         if (self.repeats >= max(LEAST_REPEATS, more / 20)) or (not fewer and more >= LEAST_REPEATS):
             return True
         # A lone pair counts unless it may be two titles, as York and New York are, or two codes of one length.
