@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -29,14 +30,16 @@ def test_masks_that_differ_give_the_power_of_a_t_test_for_one_mask():
 
 def test_measuring_recovers_the_variation_and_leaves_out_what_a_seed_does_to_all_masks():
     true, random = Assumption(fit_sd=0.002, mask_sd=0.003), np.random.default_rng(0)
-    tables = simulate_scores(random, Design(30, 40), true, 2)[..., 1:] + random.normal(0, 0.003, (2, 30, 1))
-    assert measured_assumption(tables, 0.02).model_dump() == pytest.approx(true.model_dump(), rel=0.2)
-    assert set(measured_assumption([np.full((3, 5), 0.25)], 0.02).model_dump().values()) == {0}
+    table = simulate_scores(random, Design(30, 80), true, 1)[0, :, 1:] + random.normal(0, 0.003, (30, 1))
+    assert measured_assumption(table, 0.02).model_dump() == pytest.approx(true.model_dump(), rel=0.2)
+    assert set(measured_assumption(np.full((6, 5), 0.25), 0.02).model_dump().values()) == {0}
 
 
 def test_thirty_good_fits_leave_room_for_bad_ones():
-    cautious = cautious_assumption(measured_assumption(np.full((2, 3, 5), 0.25), 0.02), 30)
+    cautious = cautious_assumption(measured_assumption(np.full((6, 5), 0.25), 0.02), 30)
     assert cautious == Assumption(fit_sd=0, mask_sd=0, bad_fit_rate=round(1 - 0.025 ** (1 / 30), 3))
+    mild = Assumption(bad_fit_rate=2 / 30, bad_fit_low=0.02, bad_fit_high=0.03)
+    assert cautious_assumption(mild, 30).bad_fit_high == cautious.bad_fit_high
 
 
 def test_the_cheapest_design_has_the_power_and_a_steadier_method_needs_fewer_fits():
@@ -69,6 +72,20 @@ def test_the_planned_design_is_saved_and_a_trial_leaves_it_alone(precision):
     record = json.loads(Path("registration/precision.json").read_bytes())
     assert [record[key] for key in ("format_version", "seeds", "masks", "margin")] == [1, 20, 3, 0.02]
     assert record["assumption"]["mask_sd"] == 0.01
+
+
+def test_thirty_good_fits_do_not_lead_with_full_power_or_name_a_design_that_bad_fits_defeat(precision, monkeypatch):
+    steady = Assumption(fit_sd=0.001, bad_fit_rate=0, mask_sd=0.0006)
+    measured = {"source": "demo", "method": "paper", "fits": 30, "at_chance": False, "seconds_a_fit": 1}
+    monkeypatch.setattr("controlarm.studies.overlap.precision._measure", lambda *_: (steady, measured))
+    monkeypatch.setattr("controlarm.stats.precision.assess_precision", lambda *of: assess_precision(*of[:3], runs=20))
+    monkeypatch.setattr("controlarm.stats.precision.cheapest_design", partial(cheapest_design, runs=20))
+    said = precision().stdout
+    cautious, hopeful = map(int, re.search(r"other effect is zero +(\d+)% +(\d+)%", said).groups())
+    assert cautious < 50 < hopeful
+    named = re.findall(r"The cheapest design with 90% power after Holm, (even|only) if .*, (\d+) fits", said)
+    assert [word for word, _ in named] == ["even", "only"]
+    assert int(named[0][1]) > 3 * int(named[1][1])
 
 
 @pytest.mark.parametrize(

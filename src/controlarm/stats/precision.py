@@ -1,7 +1,7 @@
 """What a design of seeds and masks can resolve, in simulated studies. It reads no result of a targeted arm."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -54,20 +54,21 @@ class Design:
         return f"{self.seeds} seed{'s' * (self.seeds > 1)} x {masks}"
 
 
-def measured_assumption(controls: Sequence[Doubles], margin: float) -> Assumption:
-    """The assumption that describes these fits of random controls, one table by [seed, mask] for each arm.
+def measured_assumption(controls: Doubles, margin: float) -> Assumption:
+    """The assumption that describes these fits of one random control, by [seed, mask].
 
-    A fit more than `margin` above its arm's median is bad. What a seed does to all its masks alike is left out, as it
+    A fit more than `margin` above the median is bad. What a seed does to all its masks alike is left out, as it
     cancels in a contrast.
     """
-    excess = np.stack([table - np.median(table) for table in controls])
+    excess = controls - np.median(controls)
     is_bad = excess > margin
     good, bad = np.ma.masked_where(is_bad, excess), excess[is_bad]
-    by_seed = good - good.mean(axis=2, keepdims=True)
-    by_mask = by_seed.mean(axis=1, keepdims=True)
-    freedom = good.count() - good.mean(axis=2).count() - by_mask.count() + len(excess)
+    by_seed = good - good.mean(axis=1, keepdims=True)
+    by_mask = by_seed.mean(axis=0, keepdims=True)
+    freedom = good.count() - good.mean(axis=1).count() - by_mask.count() + 1
     fit_variance = float(np.square(by_seed - by_mask).sum() / max(freedom, 1))
-    mask_variance = float(by_mask.var(axis=2, ddof=1).mean() - fit_variance * by_mask.count() / good.count())
+    between_masks = float(by_mask.var(ddof=1)) if by_mask.count() > 1 else 0.0
+    mask_variance = between_masks - fit_variance * by_mask.count() / good.count()
     # The uniform distribution with the bad fits' mean and variance, as far as it stays above zero.
     centre = float(bad.mean() - good.mean()) if bad.size else 0.0
     reach = min(math.sqrt(3) * float(bad.std()), centre) if bad.size else 0.0
@@ -82,10 +83,14 @@ def measured_assumption(controls: Sequence[Doubles], margin: float) -> Assumptio
 
 
 def cautious_assumption(measured: Assumption, fits: int) -> Assumption:
-    """With as many bad fits as so few `fits` cannot exclude. Where none was seen, they have the default size."""
-    bad = round(measured.bad_fit_rate * fits)
-    unknown = set() if bad else {"bad_fit_low", "bad_fit_high"}
-    return Assumption(**measured.model_dump(exclude=unknown) | {"bad_fit_rate": round(BadFits(bad, fits).high, 3)})
+    """With as many bad fits as so few `fits` cannot exclude. A few mild ones do not show that none is worse."""
+    bad, default = round(measured.bad_fit_rate * fits), Assumption()
+    worse = {
+        "bad_fit_rate": round(BadFits(bad, fits).high, 3),
+        "bad_fit_low": measured.bad_fit_low if bad else default.bad_fit_low,
+        "bad_fit_high": max(measured.bad_fit_high, default.bad_fit_high),
+    }
+    return Assumption(**measured.model_dump() | worse)
 
 
 def simulate_scores(

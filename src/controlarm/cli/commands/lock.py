@@ -23,12 +23,15 @@ def command(accept_margin: float | None, reason: str) -> None:
     document = write_document(registration, folder)
     if power := registration.lock["precision"]:
         basis = "as {fits} blind fits of {method} on {source} vary" if power.get("measured") else "on an assumption"
-        click.echo(
-            f"Power for a true loss of {power['margin']:g}: {power['power_after_holm']:.0%} after Holm, "
-            f"{basis.format(**power.get('measured') or {})}."
-        )
+        chance = f"{power['power_after_holm']:.0%} after Holm"
         if cautious := power.get("cautious"):
-            click.echo(f"It is {cautious['power_after_holm']:.0%} if {cautious['bad_fit_rate']:.0%} of fits are bad.")
+            chance = (
+                f"{cautious['power_after_holm']:.0%} after Holm if {cautious['bad_fit_rate']:.0%} of fits are bad, "
+                f"which so few fits cannot exclude, and {power['power_after_holm']:.0%}"
+            )
+        click.echo(
+            f"Power for a true loss of {power['margin']:g}: {chance}, {basis.format(**power.get('measured') or {})}."
+        )
     if plan.departures:
         click.echo("\n  ".join(["Departures from the protocol:", *plan.departures]))
     if caveats := registration.lock["caveats"]:

@@ -37,7 +37,7 @@ class _WithAssumption(click.Command):
 def command(assume: bool, margin: float | None, **options: Any) -> None:
     """Measure how fits vary, and give the power of the profile's design and the cheapest design with 90% power.
 
-    It fits up to 30 random controls, which show nothing of an effect. An assessment of the profile's own design and
+    It fits 30 random controls, which show nothing of an effect. An assessment of the profile's own design and
     margin is saved for `controlarm lock`. Where params.yaml names no confirmatory profile, it takes `confirmatory`.
     """
     from controlarm.studies.overlap.precision import assess

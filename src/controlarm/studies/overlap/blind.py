@@ -1,11 +1,12 @@
 """Measure how fits vary, from random controls alone, without learning anything about an effect.
 
-Both kinds of control are drawn from all the texts, and keep as many rows as C or D does. Only those counts depend
-on what leaks. The fits have seeds and a store of their own, so they never count as an effect that was seen.
+The controls are drawn from all the texts, and keep as many rows as D, the smallest arm: larger ones fit more steadily,
+and would hide its bad fits. Only that count depends on what leaks. The fits have seeds and a store of their own, so
+they never count as an effect that was seen.
 """
 
 from dataclasses import dataclass
-from itertools import count, islice, pairwise
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -28,15 +29,15 @@ from controlarm.stats.arrays import Doubles
 from controlarm.studies.overlap.params import load_params
 from controlarm.studies.overlap.profile import Profile
 
-SEEDS, MASKS = 3, 5
+SEEDS, MASKS = 6, 5
 FIRST_SEED = 900_000
 
 
 @dataclass(frozen=True)
 class BlindFits:
-    """The primary method's clean-query FOSCTTM, as a table by [seed, mask] for each size of removal."""
+    """The primary method's clean-query FOSCTTM, by [seed, mask]."""
 
-    scores: list[Doubles]
+    scores: Doubles
     seconds_a_fit: float
 
 
@@ -45,23 +46,21 @@ def fit_blind(profile: Profile) -> BlindFits:
     population = Population(read_identity(Path("data/identity.parquet")))
     selection = select(population.identity, [population.derive(ARMS["O"].variant)], profile.caps)
     method, queries = load_methods(profile, Path.cwd())[0], selection.queries
-    kept = [population.rows[arm]["row"].to_list() for arm in "OCD"]
-    smaller = [rows for parent, rows in pairwise(kept) if len(rows) < len(parent)]
-    if not smaller or not len(queries["clean"]):
+    fewest = population.rows["D"]["row"].to_list()
+    if len(fewest) == len(population.rows["O"]) or not len(queries["clean"]):
         raise UserError(
             "the study removes no rows or has no clean queries, so there is nothing to measure; use --assume"
         )
     own_seeds = (seed for seed in count(FIRST_SEED) if seed not in {*profile.fit_seeds, *profile.selection_seeds})
+    masks = [population.control(ARMS["Rv"], fewest, seed) for seed in islice(own_seeds, MASKS)]
     tasks = {}
-    for as_many in smaller:
-        masks = [population.control(ARMS["Rv"], as_many, seed) for seed in islice(own_seeds, MASKS)]
-        for seed in islice(own_seeds, SEEDS):
-            for mask in masks:
-                name = f"blind-{mask.selection_seed}/seed-{seed}"
-                rows = selection.rows["train_x"], np.asarray(mask.train_y_indices, np.int32)
-                evaluation = queries["clean"], queries["clean_gallery"]
-                tasks[name] = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, pairs=selection.rows.get("pairs"))
-                tasks[name].traits(name)
+    for seed in islice(own_seeds, SEEDS):
+        for mask in masks:
+            name = f"blind-{mask.selection_seed}/seed-{seed}"
+            rows = selection.rows["train_x"], np.asarray(mask.train_y_indices, np.int32)
+            evaluation = queries["clean"], queries["clean_gallery"]
+            tasks[name] = Task(method, seed, OWN_ARRAYS, *rows, *evaluation, pairs=selection.rows.get("pairs"))
+            tasks[name].traits(name)
 
     note_run(Data.of(Path(), load_source(load_params().source), selection), CONTROLS, "`controlarm precision`", [])
     scores, seconds = [], []
@@ -71,4 +70,4 @@ def fit_blind(profile: Profile) -> BlindFits:
         ranks = read_npz(outcome.folder / "ranks.npz")
         scores.append(foscttm(ranks["higher"], ranks["tied"], len(queries["gallery"])).mean())
         seconds.append(sum(read_json(outcome.folder / "seconds.json").values()))
-    return BlindFits(list(np.reshape(scores, (-1, SEEDS, MASKS))), float(np.mean(seconds)))
+    return BlindFits(np.reshape(scores, (SEEDS, MASKS)), float(np.mean(seconds)))

@@ -26,7 +26,7 @@ from controlarm.studies.overlap.profile import Profile, load_profile
 from controlarm.studies.overlap.scores import foscttm_scale
 
 RECORD = "registration/precision.json"
-CAUTIOUS = "power_after_holm", "expected_width"
+FIGURES = "power", "power_after_holm", "margin_ruled_out_if_no_effect", "expected_width", "width_90th_percentile"
 
 
 def assess(
@@ -51,19 +51,27 @@ def assess(
     else:
         assumption, measured = _measure(root, profile)
     if measured and measured["at_chance"]:
-        yield f"The method did not work: it scores {measured['foscttm']:.3f}, where chance is 0.5. No design can help."
+        yield (
+            f"The method did not work with as few texts as the smallest arm keeps: it scores "
+            f"{measured['foscttm']:.3f}, where chance is 0.5. No design can judge that removal."
+        )
     origin = (
         "Measured on {fits} fits of random controls ({method} on {source})".format(**measured) if measured else None
     )
     yield f"{origin or 'Assumed, not measured'}: {_variation(assumption)}"
 
     found = precision.assess_precision(design, margin, assumption)
+    bases = {"": assumption}
     if measured and measured["at_chance"]:
         found |= {"power": 0.0, "power_after_holm": 0.0}
     elif measured:
         cautious = precision.cautious_assumption(assumption, measured["fits"])
         at_worst = precision.assess_precision(design, margin, cautious)
-        found["cautious"] = {"bad_fit_rate": cautious.bad_fit_rate} | {key: at_worst[key] for key in CAUTIOUS}
+        found["cautious"] = cautious.model_dump() | {key: at_worst[key] for key in FIGURES}
+        bases = {
+            f", even if {cautious.bad_fit_rate:.0%} of fits are bad": cautious,
+            ", only if fits vary as measured": assumption,
+        }
     yield _described(f"{'A trial' if is_trial else f'The profile {name}'}: {_cost(design, measured)}", found)
     if is_trial:
         yield f"Not saved. To adopt this design, set it in conf/profile/{name}.yaml and run this again."
@@ -72,11 +80,16 @@ def assess(
     yield f"Saved in {RECORD}, for `controlarm lock`."
     if measured and measured["at_chance"]:
         return
-    if best := precision.cheapest_design(margin, assumption, fits_of):
-        cheapest = Design(best["seeds"], best["masks"], best["fresh_masks"])
-        yield _described(f"The cheapest design with {POWER:.0%} power after Holm: {_cost(cheapest, measured)}", best)
-    else:
-        yield f"\nNo design of up to {precision.SEEDS_TRIED[-1]} seeds has {POWER:.0%} power; try a steadier method."
+    for condition, basis in bases.items():
+        yield _cheapest(margin, basis, condition, measured)
+
+
+def _cheapest(margin: float, assumption: Assumption, condition: str, measured: dict[str, Any] | None) -> str:
+    goal = f"{POWER:.0%} power after Holm{condition}"
+    if not (best := precision.cheapest_design(margin, assumption, fits_of)):
+        return f"\nNo design of up to {precision.SEEDS_TRIED[-1]} seeds has {goal}; try a steadier method."
+    design = Design(best["seeds"], best["masks"], best["fresh_masks"])
+    return _described(f"The cheapest design with {goal}: {_cost(design, measured)}", best)
 
 
 def fits_of(design: Design) -> int:
@@ -118,21 +131,30 @@ def _cost(design: Design, measured: dict[str, Any] | None) -> str:
 
 
 def _described(heading: str, found: dict[str, Any]) -> str:
-    def size(name: str, of: dict[str, Any] = found) -> str:
-        return "unbounded" if of[name] is None else f"{of[name]:.4f}"
+    """Where there are cautious figures, each stands before the measured one."""
+    cautious = found.get("cautious")
+    columns = [cautious, found] if cautious else [found]
+
+    def shares(name: str) -> list[str]:
+        return [f"{column[name]:.0%}" for column in columns]
+
+    def sizes(name: str) -> list[str]:
+        return ["unbounded" if column[name] is None else f"{column[name]:.4f}" for column in columns]
 
     figures = {
-        f"Power for a true loss of {found['margin']:g}": f"{found['power']:.0%}",
-        "  after Holm, if the other effect is zero": f"{found['power_after_holm']:.0%}",
-        "Margin ruled out for typical fits, if harmless": f"{found['margin_ruled_out_if_no_effect']:.0%}",
-        "Expected width of the 95% interval": size("expected_width"),
-        "Width that 9 studies in 10 stay within": size("width_90th_percentile"),
-        "Rate of failures that could go unseen": f"{unseen_rate(found['seeds']):.0%}",
+        **({"": [f"{cautious['bad_fit_rate']:.0%} bad fits", "as measured"]} if cautious else {}),
+        f"Power for a true loss of {found['margin']:g}": shares("power"),
+        "  after Holm, if the other effect is zero": shares("power_after_holm"),
+        "Margin ruled out for typical fits, if harmless": shares("margin_ruled_out_if_no_effect"),
+        "Expected width of the 95% interval": sizes("expected_width"),
+        "Width that 9 studies in 10 stay within": sizes("width_90th_percentile"),
+        "Rate of failures that could go unseen": [f"{unseen_rate(found['seeds']):.0%}"] * len(columns),
     }
-    lines = [f"  {label:<48}{value:>10}" for label, value in figures.items()]
-    if cautious := found.get("cautious"):
+    lines = [f"  {label:<48}{''.join(f'{value:>14}' for value in values)}" for label, values in figures.items()]
+    if cautious:
         lines.append(
-            f"So few fits cannot exclude that {cautious['bad_fit_rate']:.0%} are bad. The power after Holm would then "
-            f"be {cautious['power_after_holm']:.0%}, and the width {size('expected_width', cautious)}."
+            f"So few fits cannot exclude that {cautious['bad_fit_rate']:.0%} are bad, and land up to "
+            f"{cautious['bad_fit_high']:g} higher. Both columns take the targeted arm to vary as the controls do; if "
+            "it varies more, the interval is wider."
         )
     return "\n".join([f"\n{heading}. In {found['runs']:,} simulated studies:", *lines])
