@@ -100,7 +100,29 @@ def test_a_failed_check_is_the_pilots_first_line():
 def test_an_old_lock_opens_with_its_registered_verdicts_in_words_that_differ():
     answer = opening(finished_run(higher, seeds=10, registration=LOCK | {"test": {"procedure": "The first."}}))
     assert "training image has the registered verdict: worse than random; loss above the margin." in answer
-    assert "validation image has the registered verdict: no difference detected; a loss of 0.02 is ruled out." in answer
+    assert "validation image has the registered verdict: no difference detected; interval below the margin." in answer
+
+
+def test_an_old_verdict_that_the_placebo_test_does_not_support_says_so_at_the_top():
+    def one_more_mask(arm, seed, mask):
+        return 20 + (4 if arm == "D" else 2 * mask - 2 if arm == "Rp" else 0)
+
+    old = LOCK | {"test": {"procedure": "The first."}}
+    analysis = analyse(finished_run(one_more_mask, seeds=10, masks=3, registration=old))
+    analysis.contrasts[1] = replace(analysis.primary[1], direction="worse")
+    assert "worse than random; size of the loss still open (but the placebo" in answer_for(analysis).sentences[0]
+
+
+def test_a_method_that_fails_in_one_control_alone_is_not_said_to_fail_in_both():
+    answer = opening(finished_run(lambda arm, *fit: 50 if arm in ("D", "Rp") else 5, seeds=10))
+    assert "validation image could not be told from" in answer
+    assert "training image could not be judged: the method did not work" in answer
+
+
+def test_a_design_that_cannot_decide_does_not_claim_to_have_found_nothing(undrawn):
+    text = words(report_of(finished_run(higher, seeds=2, masks=1)))
+    assert "Direct leakage, a secondary result: there are too few fits to tell" in text
+    assert "no difference detected" not in text
 
 
 def test_the_answer_findings_failures_and_registration(amended_page):
@@ -113,10 +135,10 @@ def test_the_answer_findings_failures_and_registration(amended_page):
     assert "Training overlap (D minus Rp, exploratory) worse than random loss above the margin +0.0500" in text
     assert "Incomplete It supports no conclusion, because the fit random_drop_validation_size_matched-0/seed-3" in text
     assert text.count("Random control of C (Rv, diagnostic-only) MemoryError: <out> of memory") == 3
-    assert "baseline (secondary, exploratory) All overlap removed (D) 0.2000" in text
+    assert "baseline (secondary, exploratory) All known overlap removed (D) 0.2000" in text
     assert f"2027-01-03 after unblinding {TEXT}" in text
-    assert "a true loss of 0.02 had a 31% chance" in text
-    assert "that 12% are bad, and the chance would then be 20%" in text
+    assert "a true loss of 0.02 had a 20% to 31% chance" in text
+    assert "that 12% are bad, which gives 20%" in text
     assert f"Departures from the protocol The source is {TEXT}." in text
     assert not re.search("equivalen|excluded|exceeded", text)
 
@@ -136,9 +158,9 @@ def test_one_bad_fit_shows_in_the_spread_and_general_harm_is_not_called_leakage(
     for fit in results.fits:
         fit.details["notes"]["confidence"] = 0.3 if (fit.arm, fit.fit_seed) == ("D", 0) else 0.9
     page = report_of(results)
-    assert "paper (primary) All overlap removed (D) 10 0.9000 0.3000 1 " in words(page)
-    assert "All overlap removed (D) 10 0.1400 0.1265 0.1000 0.1000 to 0.5000" in words(page)
-    assert "All overlap removed (D) 10 1 10.0% 0.3% 44.5%" in words(page)
+    assert "paper (primary) All known overlap removed (D) 10 0.9000 0.3000 1 " in words(page)
+    assert "All known overlap removed (D) 10 0.1400 0.1265 0.1000 0.1000 to 0.5000" in words(page)
+    assert "All known overlap removed (D) 10 1 10.0% 0.3% 44.5%" in words(page)
     assert "Direct leakage, a secondary result: none was detected." in words(page)
     assert "exposed queries by +0.1000" in words(page)
 

@@ -41,6 +41,14 @@ def test_each_outcome_has_its_verdicts_and_sentence(scores, direction, margin, w
     assert (mirrored.effect, mirrored.direction, mirrored.margin) == (verdict.effect, direction, margin)
 
 
+def test_a_direction_whose_interval_includes_zero_claims_no_average_cost():
+    unsteady = np.array([0.001] * 13 + [0.2, 0.3])
+    verdict = judge_alone(arms(unsteady, seeds=15, sd=0.0001), SCALE)
+    assert (verdict.direction, verdict.effect.low < 0) == ("worse", True)
+    assert "includes zero" in verdict.sentence()
+    assert "cost" not in verdict.sentence()
+
+
 @given(st.integers(0, 10**6), st.floats(0.02, 0.1), st.integers(2, 6))
 def test_a_loss_is_never_material_unless_it_is_told_from_a_random_one(seed, loss, masks):
     for verdict in judge([arms(loss, 10, masks, sd=0.03, seed=seed), arms(0, 10, masks, seed=seed)], SCALE):

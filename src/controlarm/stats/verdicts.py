@@ -99,7 +99,13 @@ class Verdict:
                 f"{self.scale.chance:.3g}, so it had nothing to lose."
             )
         size = f"{abs(self.effect.estimate):.3g}"
-        if self.direction == WORSE:
+        if self.direction != NOT_DETECTED and self.effect.low <= 0 <= self.effect.high:
+            # Unlike any random mask, yet so unsteady that the mean is in doubt.
+            opening = (
+                f"{removal} did {size} {self.direction} than removing as much at random in these fits, which chance "
+                "does not explain, but the interval of the average difference includes zero"
+            )
+        elif self.direction == WORSE:
             opening = f"{removal} cost {size} more than removing as much at random"
         elif self.direction == BETTER:
             opening = f"{removal} did {size} better than removing as much at random"
@@ -116,6 +122,8 @@ class Verdict:
         scope = " with the one seed that was tried" if fits == 1 else ""
         if self.margin == EXCEEDED:
             return f", and the loss is larger than the margin of {margin}{scope}"
+        if self.margin == UNRESOLVED and self.direction == BETTER:
+            return f"; the margin's own test does not rule out a loss of {margin}"
         if self.margin == UNRESOLVED:
             return f"; whether the loss reaches the margin of {margin} is still open"
         ruled_out = f", {'but' if self.direction == WORSE else 'and'} a loss of {margin} is ruled out"

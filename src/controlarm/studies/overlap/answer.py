@@ -6,7 +6,7 @@ import numpy as np
 
 from controlarm.masks.selection import Selection
 from controlarm.report.numbers import counted, percent
-from controlarm.stats.verdicts import DID_NOT_WORK, RULED_OUT, WORSE
+from controlarm.stats.verdicts import DID_NOT_WORK, NOT_DETECTED, RULED_OUT, WORSE
 from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.contrasts import INCOMPLETE, Contrast
 from controlarm.studies.overlap.scores import foscttm_scale
@@ -63,7 +63,7 @@ def answer_of(analysis: Analysis) -> Answer:
     ordered = sorted(analysis.primary, key=lambda contrast: (contrast.direction != WORSE, not contrast.effect))
     harmless = {contrast.margin for contrast in analysis.primary if contrast.effect} == {RULED_OUT}
     failed = any(contrast.status == INCOMPLETE for contrast in analysis.primary)
-    tone = "bad" if failed or WORSE in directions else "good" if harmless else "plain"
+    tone = "bad" if failed or directions & {WORSE, DID_NOT_WORK} else "good" if harmless else "plain"
     sentences = [_finding(contrast, overlap, analysis) for contrast in ordered]
     if all(contrast.effect for contrast in ordered) and len({contrast.described("") for contrast in ordered}) == 1:
         sentences[1] = f"The same holds for {_texts(ordered[1], overlap)}."
@@ -98,7 +98,11 @@ def _finding(contrast: Contrast, overlap: Overlap, analysis: Analysis) -> str:
     if not contrast.effect:
         why = "its fits are incomplete" if contrast.status == INCOMPLETE else contrast.reason
         return f"{removal} could not be judged, since {why}."
+    if contrast.verdict and contrast.verdict.direction == DID_NOT_WORK:
+        return f"{removal} could not be judged: the method did not work even after removing as much at random."
     if contrast.first_procedure:
         verdicts = f"{direction_words(contrast)}; {margin_words(contrast, analysis)}"
-        return f"{removal} has the registered verdict: {verdicts}."
+        doubted = contrast.verdict and contrast.verdict.direction == NOT_DETECTED != contrast.direction
+        doubt = " (but the placebo test, which was not registered, cannot tell it from a random removal)"
+        return f"{removal} has the registered verdict: {verdicts}{doubt if doubted else ''}."
     return contrast.described(removal)

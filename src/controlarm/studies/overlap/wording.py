@@ -1,21 +1,23 @@
 """Arms, contrasts and verdicts in words, for the report and its figures."""
 
 from controlarm.masks.arms import Arm
+from controlarm.stats.verdicts import NOT_DETECTED
 from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.contrasts import Contrast
 
-ARM_WORDS = {"O": "All texts", "C": "Validation overlap removed", "D": "All overlap removed"}
+ARM_WORDS = {"O": "All texts", "C": "Validation overlap removed", "D": "All known overlap removed"}
 OVERLAP_WORDS = {"C": "Validation overlap", "D": "Training overlap"}
 DIRECTION_WORDS = {
     "worse": "worse than random",
     "better": "better than random",
     "not detected": "no difference detected",
 }
-# A lock of release 0.1.0 says "excluded", which reads too much like "exceeded" to be shown.
+# A lock of release 0.1.0 says "excluded", which reads too much like "exceeded" to be shown. Its test knew nothing
+# of rare failures, so it rules nothing out.
 MARGIN_WORDS = {
     "exceeded": "loss above the margin",
     "ruled out": "a loss of {margin:g} is ruled out",
-    "excluded": "a loss of {margin:g} is ruled out",
+    "excluded": "interval below the margin",
     "ruled out for typical fits": "{margin:g} ruled out for typical fits",
     "unresolved": "size of the loss still open",
 }
@@ -50,6 +52,8 @@ def method_words(method: Analysis, primary: Analysis) -> str:
 def direction_words(contrast: Contrast) -> str:
     """A raw change has no random control to be compared with."""
     direction = str(contrast.direction)
+    if direction == NOT_DETECTED and contrast.verdict and not (contrast.verdict.decidable or contrast.first_procedure):
+        return "too few fits to tell"
     return DIRECTION_WORDS.get(direction, direction) if contrast.control.matches else direction
 
 
