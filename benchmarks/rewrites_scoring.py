@@ -44,7 +44,10 @@ def scoring(pairs: pl.DataFrame) -> Iterator[list[object]]:
 
     score_pairs(["Load the kernels."], ["And the sentence model."])
     baseline, expected = timed(pair_by_pair)
-    for name, function in ("6 verbatim metrics", verbatim_scores), ("all metrics that need no pretrained model", score_pairs):
+    for name, function in (
+        ("6 verbatim metrics", verbatim_scores),
+        ("all metrics that need no pretrained model", score_pairs),
+    ):
         seconds, found = timed(lambda function=function: function(outputs, originals))
         gap = np.abs(found["chrf", "bleu", "rouge_l"].to_numpy() - expected).max()
         yield [pairs.height, name, seconds, baseline, baseline / seconds, gap]

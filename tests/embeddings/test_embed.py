@@ -97,7 +97,7 @@ def test_every_unreadable_image_is_listed(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(embed, "IMAGES_IN_CHUNK", 2)
     (folder / "2.png").write_bytes(saved(picture(2), "JPEG")[:-200])
     (folder / "4.png").write_bytes(b"")
-    Image.new("F", (8, 8)).save(folder / "6.png", "TIFF")
+    (folder / "6.png").write_text("<html>Not found</html>")
     with pytest.raises(
         UserError, match=r"3 of the images .*images/2.png .*images/4.png \(not an image\), images/6.png"
     ):

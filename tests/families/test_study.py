@@ -27,7 +27,7 @@ def fresh(tmp_path):
 def test_an_unlocked_run_reports_its_failures_and_can_never_be_confirmed(fresh):
     fit = "src/controlarm/fits/job.py", "    started = "
     fresh.edit(*fit, "    assert len(task.x_rows) == 400, 'thinned'\n    started = ")
-    assert "8 of the fits failed" in in_study(fresh, "dvc", "repro", ok=False)
+    assert "8 of the fits and checks failed" in in_study(fresh, "dvc", "repro", ok=False)
     summary = fresh.json(f"{HERE}/metrics/summary.json")
     assert [summary[key] for key in ("status", "evidence", "fits_ok", "fits_failed")] == ["failed", "synthetic", 9, 8]
     assert list(summary["foscttm"]) == ["resnet-50+bert", "resnet-50+gpt2", "vit-b32+bert", "vit-b32+gpt2"]

@@ -45,6 +45,6 @@ def traits(x_rows: int, y_rows: int, clusters: int, solvers: str, **effort: int)
         )
     return Traits(
         reduced=all(effort[name] <= most for name, most in PILOT_EFFORT.items()),
-        repeats=solvers == "fast",  # MPOpt's answers vary between runs
+        repeats=solvers == "fast",  # the published solvers' threads may add in another order
         result=[clusters, effort["restarts"], min(effort["batch_size"], max(x_rows, y_rows)), effort["iterations"]],
     )
