@@ -13,9 +13,8 @@ from tests.study import Study, new_study
 
 pytestmark = pytest.mark.slow
 
-# Arm O alone has all 400 texts.
 SABOTAGE = """    import os
-    if os.environ.get("BREAK") and len(task.y_rows) == 400:
+    if os.environ.get("BREAK") and task.labels["arm"] == "O":
         raise RuntimeError("out of luck")
     if os.environ.get("STALL"):
         open(os.environ["STALL"], "w").close()
@@ -134,8 +133,9 @@ def test_a_kill_leaves_the_true_settings_no_workers_and_nothing_that_says_ok(fra
                 time.sleep(0.1)
             yield process, psutil.Process(process.pid).children(recursive=True)
 
-    with stalled("controlarm", "run", "longer", "-S", "aligner.iterations=44") as (process, _):
+    with stalled("controlarm", "run", "longer", "-S", "aligner.iterations=44") as (process, children):
         os.killpg(process.pid, signal.SIGKILL)
+    psutil.wait_procs(children, timeout=20)  # DVC honours the lock of a process that is not yet reaped
     killed = revisions(study)["longer"]
     assert (killed["status"], killed["settings"]["aligner"]["iterations"]) == ("crashed", 44)
     assert killed["error"] == "it was killed, or is still running, in the stage fit"

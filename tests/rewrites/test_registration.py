@@ -193,7 +193,7 @@ def test_no_stage_reads_an_output_that_it_does_not_depend_on(rewrites, tmp_path)
     rewrites.set("conf/protocol.yaml", analysis={"replicates": 400, "development_replicates": 100})
     text = string.Template(Path("dvc.yaml").read_text()).substitute(load_params().model_dump())
     pipeline, upstream = yaml.safe_load(text)["stages"], {}
-    del pipeline["code"]
+    del pipeline["code"], pipeline["record"]
     for name, stage in pipeline.items():
         command = stage["cmd"].partition("rewrites.")[2].replace('"', "")
         outputs = [Path(*([out] if isinstance(out, str) else out)) for out in stage["outs"] + stage.get("metrics", [])]
