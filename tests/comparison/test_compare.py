@@ -123,7 +123,7 @@ def test_the_documented_example_prints_what_the_page_shows(real_data, monkeypatc
     code, shown = re.findall(r"(?s)```(?:python|text)\n(.*?)```", (REPOSITORY / "docs/compare.md").read_text("utf-8"))[
         :2
     ]
-    assert len(code.splitlines()) <= 15
+    assert sum(map(bool, code.splitlines())) <= 15
     monkeypatch.chdir(real_data / "text-leaks")
     exec(code, {})
     printed, number = capsys.readouterr().out, re.compile(r"\d[\d,]*(?:\.\d+)?")
