@@ -26,7 +26,7 @@ RESOLUTION_newest := highest
 test-lowest test-newest: test-%: .venv/.dev
 	uv venv --clear --python .venv/bin/python .venv/$*
 	uv pip install --python .venv/$* --resolution $(RESOLUTION_$*) --editable '.[dask,encoders,reference,text]'
-	uv pip install --python .venv/$* boto3 hypothesis playwright pytest pytest-xdist rouge-score sacrebleu xlsxwriter
+	uv pip install --python .venv/$* hypothesis 'moto[server]' playwright pytest pytest-xdist rouge-score sacrebleu xlsxwriter
 	OMP_NUM_THREADS=1 .venv/$*/bin/pytest --numprocesses auto -m "not slow or versions"
 
 lint: .venv/.dev
