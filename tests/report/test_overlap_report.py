@@ -86,6 +86,11 @@ def test_the_first_line_says_what_went_wrong(score, changes, expected):
     assert opening(finished_run(lambda *fit: score, seeds=2, masks=1, **changes)).startswith(expected)
 
 
+def test_a_pilot_with_a_few_lucky_fits_is_not_said_to_work():
+    run = finished_run(lambda arm, *fit: 30 if arm == "Rv" else 60, seeds=2, masks=1, standing="pilot")
+    assert opening(run).startswith("This pilot is mostly at chance: 2 of its 10 fits")
+
+
 def test_equal_verdicts_are_said_once():
     answer = opening(finished_run(lambda *fit: 5, seeds=10))
     assert answer.count("could not be told") == 1

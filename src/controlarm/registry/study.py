@@ -88,9 +88,10 @@ def history_caveats(folder: Path) -> list[str]:
 def caveats_bytes(folder: Path) -> bytes:
     """The file CAVEATS. The stage that gives the label depends on it, since DVC cannot see git's history."""
     try:
-        return "\n".join(history_caveats(folder)).encode()
+        caveats = history_caveats(folder)
     except UserError:  # a damaged registration, which stops only a run that goes by it
-        return b""
+        caveats = []
+    return "\n".join(caveats or ["None."]).encode()  # DVC warns of an empty file
 
 
 def require_current(folder: Path, summary: dict[str, Any] | None) -> None:

@@ -28,11 +28,11 @@ MASKS_TRIED = 3, 4, 5, 6, 8, 10, 12, 15, 20, 39
 class Assumption(Settings):
     """How FOSCTTM varies between fits. The defaults give an SD of 0.030; the paper's five seeds have 0.028."""
 
-    fit_sd: float = Field(0.003, ge=0, le=1, description="SD between fits that align")
-    bad_fit_rate: float = Field(0.1, ge=0, le=1, description="Share of fits that align badly")
-    bad_fit_low: float = Field(0.04, ge=0, le=1, description="Least that a bad fit adds")
-    bad_fit_high: float = Field(0.15, ge=0, le=1, description="Most that a bad fit adds")
-    mask_sd: float = Field(0.003, ge=0, le=1, description="SD between control masks")
+    fit_sd: float = Field(default=0.003, ge=0, le=1, description="SD between fits that align")
+    bad_fit_rate: float = Field(default=0.1, ge=0, le=1, description="Share of fits that align badly")
+    bad_fit_low: float = Field(default=0.04, ge=0, le=1, description="Least that a bad fit adds")
+    bad_fit_high: float = Field(default=0.15, ge=0, le=1, description="Most that a bad fit adds")
+    mask_sd: float = Field(default=0.003, ge=0, le=1, description="SD between control masks")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

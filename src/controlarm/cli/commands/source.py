@@ -65,16 +65,15 @@ def add(name: str, folder: Path, use: bool, replace: bool, **given: Any) -> None
     found += [(kind, file.path) for kind, files in source.annotations.items() for file in files]
     found += [(f"{side} encoder", encoder) for side, encoder in source.encoders.items()]
     if source.planted_overlap is not None:
-        found.append(
-            ("planted overlap", f"train_y also has the captions of {source.planted_overlap:.0%} of the others")
-        )
+        planted = f"the captions of {source.planted_overlap:.0%} of the training and validation images"
+        found.append(("planted overlap", f"the training texts include {planted}"))
     for role, what in found + findings:
-        click.echo(f"{role:<25}{what}")
+        click.echo(f"{role:<25}{'the folder itself' if what == '.' else what}")
     if use:
         from controlarm.registry.dvc_private import set_parameter
 
         set_parameter(str(root / "params.yaml"), f"source='{name}'")
-    advice = "Run `dvc repro`." if use else f"Set `source: {name}` in params.yaml to use it."
+    advice = "Run `dvc repro`." if use else f"Runs use it when params.yaml says `source: {name}`."
     click.echo(f"conf/source/{name}.yaml pins these. {advice}")
 
 

@@ -81,6 +81,8 @@ def _pilot_outcome(analysis: Analysis) -> tuple[str, str]:
     if np.isnan(scores).all():
         return "warn", "This pilot ran, but every validation image overlaps, so none gives a clean score."
     learnt = int((~foscttm_scale(analysis.results.plan["settings"]["margin"]).at_chance(scores)).sum())
+    if 2 * learnt <= len(scores):  # on few queries, half the fits of a useless method can beat chance
+        return "bad", f"This pilot is mostly at chance: {learnt} of its {len(scores)} fits beat it, perhaps by luck."
     share = "all" if learnt == len(scores) else f"{learnt} of"
     return "plain", f"This pilot ran, and {share} its {len(scores)} fits match images with texts better than chance."
 
