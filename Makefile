@@ -21,13 +21,14 @@ test-slow: .venv/.dev  ## The tests that run DVC, servers, a browser, pretrained
 	$(PYTEST) -m slow
 
 # The quick tests and one whole pipeline, on the lowest or the newest versions that pyproject.toml allows.
+# The S3 tests stay out: their mock server would lift some of those versions.
 RESOLUTION_lowest := lowest-direct
 RESOLUTION_newest := highest
 test-lowest test-newest: test-%: .venv/.dev
 	uv venv --clear --python .venv/bin/python .venv/$*
 	uv pip install --python .venv/$* --resolution $(RESOLUTION_$*) --editable '.[dask,encoders,reference,text]'
-	uv pip install --python .venv/$* hypothesis 'moto[server]' playwright pytest pytest-xdist rouge-score sacrebleu xlsxwriter
-	OMP_NUM_THREADS=1 .venv/$*/bin/pytest --numprocesses auto -m "not slow or versions"
+	uv pip install --python .venv/$* hypothesis playwright pytest pytest-xdist rouge-score sacrebleu xlsxwriter
+	OMP_NUM_THREADS=1 .venv/$*/bin/pytest --numprocesses auto -m "not slow or versions" --ignore tests/pipeline/test_sharing.py
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
