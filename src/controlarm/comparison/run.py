@@ -61,11 +61,13 @@ def compare(
 
     controls = random_masks(leaked, masks, mask_seed, groups, classes)
     first = next(controls)  # bad groups or classes are refused before any training
-    arms = {"all rows": np.arange(len(leaked)), "the rows that are not leaked": np.flatnonzero(~leaked)}
-    arms["random mask 1"] = first
+    arms = chain(
+        [("all rows", np.arange(len(leaked))), ("the rows that are not leaked", np.flatnonzero(~leaked))],
+        ((f"random mask {number}", rows) for number, rows in enumerate(chain([first], controls), 1)),
+    )
     by_arm: list[list[Doubles]] = []
     with progress("Training and scoring", seeds * (masks + 2)) as advance:
-        for name, rows in chain(arms.items(), ((f"random mask {n}", rows) for n, rows in enumerate(controls, 2))):
+        for name, rows in arms:
             by_arm.append([])
             for seed in range(seeds):
                 by_arm[-1].append(_scores(score(rows.copy(), seed), f"the score on {name} with seed {seed}"))

@@ -36,11 +36,11 @@ class Schedule:
     def tasks(self) -> dict[str, Task]:
         """By name: METHOD/MASK/seed-N."""
         kept, tasks = {mask: self.masks.kept(mask) for mask in self.masks.removed}, {}
+        items = np.arange(self.masks.test, dtype=np.int32)
         for method in self.methods:
             self._require_suited(method)
             for fit in self.fits:
                 name, rows = f"{method.name}/{fit.mask}/seed-{fit.seed}", kept[fit.mask]
-                items = np.arange(self.masks.test, dtype=np.int32)
                 tasks[name] = Task(
                     method, fit.seed, self._arrays(method, fit), rows, rows, items, items, {"mask": fit.mask}
                 )
