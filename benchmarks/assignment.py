@@ -14,7 +14,7 @@ from benchmarks.inputs import bare_product_seconds, on_the_clock, real_rows, row
 from benchmarks.timing import hardware, print_table
 from controlarm.align import WassersteinProcrustes, assign, prepare
 from controlarm.align.assignment import Matcher
-from controlarm.align.opening import cold_guess
+from controlarm.align.guess import cold_guess
 from controlarm.align.sides import open_bank
 from controlarm.arrays.products import inner_products
 

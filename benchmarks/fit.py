@@ -19,12 +19,12 @@ from controlarm.align.centers import centred_gram
 class Watched(WassersteinProcrustes):
     """Keeps the inputs of the refinement steps in `steps`."""
 
-    def _matcher(self, y, screen):
-        match, self.calls = super()._matcher(y, screen), 0
+    def _matcher(self, y):
+        match, self.calls = super()._matcher(y), 0
 
         def watch(queries, keys, key_ids):
             self.calls += 1
-            if screen and self.calls in self.steps:
+            if self.calls in self.steps:
                 self.refinement.append((queries, keys))
             return match(queries, keys, key_ids)
 

@@ -84,6 +84,19 @@ def test_stopping_at_a_fixed_point_changes_nothing():
     assert earlier.alignment.map.tobytes() == aligner.alignment.map.tobytes()
 
 
+@pytest.mark.parametrize("pairs", [None, [[0, 0], [7, 1]]])
+def test_turning_the_axes_changes_no_map(monkeypatch, pairs):
+    from controlarm.align import aligner
+
+    x, y, *_ = world(x_width=8, y_width=8)
+    settings = SMALL | {"iterations": 6, "device": "cpu"}
+    plain = WassersteinProcrustes(**settings).fit(x, y, pairs).alignment.map
+    monkeypatch.setattr(aligner, "LEAST_SCORES", 0)
+    monkeypatch.setattr(aligner, "worth_quantising", lambda a, b: True)
+    turned = WassersteinProcrustes(**settings).fit(x, y, pairs).alignment.map
+    assert 0 < np.abs(turned - plain).max() < 1e-4
+
+
 def test_published_solvers_plug_into_the_same_aligner():
     pytest.importorskip("pylibmgm")
     x, y, *_ = world(x_width=8, y_width=8, noise=0.1)  # so tight that any k-means finds the same clusters
@@ -120,6 +133,16 @@ def test_the_iteration_takes_dead_dimensions_in_its_stride(dead):
     factor = newton_schulz(matrix)
     assert np.allclose(factor.T @ factor, np.eye(40), atol=1e-9)
     assert np.isclose((factor * matrix).sum(), torch.linalg.svdvals(matrix.double()).sum(), rtol=1e-8)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("rank", [0, 1, 509])
+def test_a_large_singular_matrix_has_an_orthogonal_factor(monkeypatch, threads, rank):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    matrix = np.random.default_rng(3).standard_normal((512, 512), np.float32) * (np.arange(512) < rank)
+    factor = polar_factor(matrix).double().numpy()
+    assert np.allclose(factor.T @ factor, np.eye(512), atol=1e-5)
+    assert np.isclose((factor * matrix).sum(), np.linalg.norm(matrix, "nuc"), rtol=1e-5)
 
 
 def test_a_large_polar_factor_on_one_thread(monkeypatch):

@@ -11,8 +11,12 @@ from scipy.optimize import linear_sum_assignment
 
 from controlarm.align import assign, assignment, opening, prepare, rounds, screening
 from controlarm.align.auction import SPARE
+from controlarm.align.balancing import balanced_prices
+from controlarm.align.bounds import add_tails, stored_scores
+from controlarm.align.guess import cold_guess
 from controlarm.align.scores import screened_scores
 from controlarm.align.sinkhorn import sinkhorn_prices
+from controlarm.arrays.rows import moderate
 from controlarm.errors import UserError
 
 KINDS = {
@@ -33,16 +37,17 @@ KINDS = {
 }
 
 
-def directions(rows, columns, count=0):
-    return screening._main_directions(rows, columns, min(count, rows.shape[1])).numpy()
+def screen_of(rows, columns, guess=None, count=0, tails=False):
+    return screening.Screen(screening._main_directions(rows, columns, min(count, rows.shape[1])).numpy(), tails)
 
 
-@pytest.fixture(params=["float32", "screened", "split", "device"])
+@pytest.fixture(params=["float32", "screened", "split", "tails", "device"])
 def route(request, monkeypatch):
     """Each way to open an auction, whatever the sizes. Without a GPU, the device's way runs on the CPU."""
-    screen = request.param in ("screened", "split")
+    screen = request.param in ("screened", "split", "tails")
     monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: screen and a.itemsize == 4 and a.shape[1] > 1)
-    monkeypatch.setattr(assignment, "screening_basis", partial(directions, count=3 * (request.param == "split")))
+    options = {"count": 3 * (request.param == "split"), "tails": request.param == "tails"}
+    monkeypatch.setattr(assignment, "choose_screen", partial(screen_of, **options))
     if request.param == "device":
         if torch.cuda.is_available():
             return lambda rows: torch.from_numpy(rows).cuda()
@@ -132,6 +137,50 @@ def test_hard_inputs_with_more_columns_than_lanes(route, kind):
     assert_optimal(queries, keys, assign(route(queries), route(keys)))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_input_at_a_size_that_has_a_trial_and_balanced_prices(route, kind):
+    random = np.random.default_rng(9)
+    for shape, dtype in ((1030, 1030), "f4"), ((1300, 1025), "f4"), ((1024, 1100), "f8"):
+        queries, keys = (KINDS[kind](random.normal(size=(n, 12)), random).astype(dtype) for n in shape)
+        assert_optimal(queries, keys, assign(route(queries), route(keys)), 1e-12 if dtype == "f8" else 1e-6)
+
+
+@pytest.mark.parametrize("shape", [(1030, 1030), (1100, 1030), (1030, 1100)])
+def test_large_runs_of_assignments_have_scipys_pairs(route, shape):
+    random = np.random.default_rng(10)
+    lengths = np.linspace(1, 0.2, 40, dtype=np.float32)
+    bank, match = random.standard_normal((1200, 40), np.float32) * lengths, assignment.Matcher(1200)
+    for _ in range(2):
+        queries, ids = (
+            random.standard_normal((shape[0], 40), np.float32) * lengths,
+            random.permutation(1200)[: shape[1]],
+        )
+        expected = linear_sum_assignment(queries.astype(float) @ bank[ids].astype(float).T, maximize=True)
+        assert np.array_equal(match(route(queries), route(bank[ids]), ids), expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_column_outside_a_shortlist_beats_its_bound(kind):
+    random = np.random.default_rng(11)
+    matrix = moderate(torch.from_numpy(KINDS[kind](random.normal(size=(1024, 1500)), random))).numpy()
+    opened = opening.open_on_host(stored_scores(matrix), matrix[0] * random.random(1500), warm=True)
+    values = matrix - np.maximum(opened.market.prices, opened.market.floor)
+    for row, size in enumerate(opened.lists.size):
+        values[row, opened.lists.columns[row, :size]] = -np.inf
+    assert (values.max(axis=1) <= opened.lists.bound).all()
+
+
+@pytest.mark.parametrize("rows", [1200, 1100])
+def test_balancing_brings_prices_closer_to_the_final_ones(rows):
+    random = np.random.default_rng(12)
+    scores = stored_scores(random.normal(size=(rows, 64)) @ random.normal(size=(64, 1200)))
+    rounds.run_auction(solved := opening.open_on_host(scores, np.zeros(1200), warm=False))
+    final = np.maximum(solved.market.prices, solved.market.floor)
+    noisy = final + random.normal(0, 3, 1200)
+    assert np.std(balanced_prices(scores, noisy, 26) - final) < np.std(noisy - final) / 2
+
+
 @pytest.mark.parametrize("shape", [(150, 150), (150, 100), (100, 150)])
 def test_remembered_prices_never_change_the_optimum(route, shape):
     random = np.random.default_rng(3)
@@ -145,15 +194,20 @@ def test_remembered_prices_never_change_the_optimum(route, shape):
 
 
 @pytest.mark.parametrize("kind", ["plain", "mixed lengths", "whole numbers", "mostly zero", "offset", "all equal"])
-@pytest.mark.parametrize("width", [2, 130])
-@pytest.mark.parametrize("count", [0, 16])
-def test_screened_scores_are_upper_bounds(kind, width, count):
+@pytest.mark.parametrize("width", [2, 131])
+@pytest.mark.parametrize(("count", "tails"), [(0, False), (16, False), (0, True)])
+def test_screened_scores_are_upper_bounds_at_each_stage(kind, width, count, tails):
     random = np.random.default_rng(4)
     a, b = (torch.from_numpy(KINDS[kind](random.normal(size=(90, width)), random)).float() for _ in range(2))
-    scores, _ = screened_scores(a, b, directions(a, b, count), np.empty((90, 90), np.float32))
-    excess = scores.matrix - np.maximum((a.double() @ b.double().T).numpy(), (a @ b.T).numpy())
-    assert (excess >= 0).all()
-    assert (excess <= 0.04 * np.outer(a.norm(dim=1).numpy(), b.norm(dim=1).numpy()) + 1e-12).all()
+    scores, _ = screened_scores(a, b, screen_of(a, b, None, count, tails), np.empty((90, 90), np.int16))
+    truth = np.maximum((a.double() @ b.double().T).numpy(), (a @ b.T).numpy())
+    for _ in range(3):
+        excess = scores.matrix * scores.unit[:, None] - truth
+        assert (excess >= 0).all()
+        for row in range(90 * tails):
+            add_tails(scores, row, np.arange(90, dtype=np.int32))
+    lengths = b.norm(dim=1).numpy()
+    assert (excess <= np.outer(a.norm(dim=1).numpy(), 0.04 * lengths + 0.0004 * lengths.max()) + 1e-12).all()
 
 
 @pytest.mark.parametrize("columns", [3, 4])
@@ -167,16 +221,39 @@ def test_the_proof_accepts_exactly_the_optimal_matchings(columns):
             assert rounds._proves_optimal(matrix, market, 1e-9) == (matrix[range(3), chosen].sum() == best)
 
 
+def chosen(rows, columns):
+    return screening.choose_screen(rows, columns, cold_guess(rows, columns))
+
+
 def test_rows_that_crowd_into_a_few_directions_have_them_taken_out():
     noise = torch.from_numpy(np.random.default_rng(6).normal(size=(2, 3000, 128))).float()
     crowded = torch.nn.functional.normalize(noise * torch.tensor([1] * 2 + [0.01] * 126), dim=2)
-    assert [len(screening.screening_basis(*rows)) for rows in (noise, crowded)] == [0, 16]
-    assert screening.screening_basis(*torch.ones_like(noise)) is None
+    assert [len(chosen(*rows).basis) for rows in (noise, crowded)] == [0, 16]
+    assert chosen(*torch.ones_like(noise)) is None
+
+
+def test_tails_are_skipped_once_the_axes_make_them_short():
+    random = np.random.default_rng(6)
+    rotation = np.linalg.qr(random.normal(size=(128, 128)))[0]
+    sides = torch.from_numpy(random.normal(size=(2, 3000, 128)) * np.geomspace(1, 0.02, 128) @ rotation).float()
+    axes = screening.short_tailed_axes(sides[0])
+    assert torch.allclose(axes @ axes.T, torch.eye(128), atol=1e-6)
+    assert [chosen(*rows).tails for rows in (sides, sides @ axes.T)] == [False, True]
+
+
+def test_many_identical_columns_stay_screened(monkeypatch):
+    monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: True)
+    monkeypatch.setattr(assignment, "choose_screen", screen_of)
+    queries, keys = np.random.default_rng(6).standard_normal((2, 1100, 64), np.float32)
+    queries[:70] = queries[0]
+    match = assignment.Matcher(1100)
+    assert_optimal(queries, keys, match(torch.from_numpy(queries), torch.from_numpy(keys), np.arange(1100)))
+    assert match._calls_without_screening <= 0
 
 
 def test_screening_gives_way_to_float32_when_scores_crowd(monkeypatch):
     monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: True)
-    monkeypatch.setattr(assignment, "screening_basis", directions)
+    monkeypatch.setattr(assignment, "choose_screen", screen_of)
     random = np.random.default_rng(6)
     queries, keys = (KINDS["nearly identical"](random.normal(size=(200, 8)), random).astype(np.float32) for _ in "qk")
     match = assignment.Matcher(200)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -15,17 +16,20 @@ from controlarm.align.device_kmeans import kmeans_together
 from controlarm.align.kmeans import kmeans
 from controlarm.align.pairs import checked_pairs
 from controlarm.align.polar import polar_factor
+from controlarm.align.screening import LEAST_SCORES, short_tailed_axes
 from controlarm.align.sides import Bank, Side, normalise, open_bank, take_rows
-from controlarm.arrays.products import full_precision, inner_products
+from controlarm.arrays.kernels import aligned_empty
+from controlarm.arrays.products import full_precision, inner_products, worth_quantising
 from controlarm.arrays.rows import Floats, Indices, Reals, Rows, choose_device, to_numpy
-from controlarm.arrays.threads import in_threads, over_rows, pieces
+from controlarm.arrays.threads import in_threads, over_rows, own_threads, pieces
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 
 Match = Callable[[torch.Tensor, torch.Tensor, Indices], tuple[Indices, Indices]]
 Procrustes = Callable[[torch.Tensor, int], torch.Tensor]
 
-PIECE = 1024  # rows that a CPU multiplies at a time, which stay in its cache and reuse one block of memory
+PIECE = 384  # rows that a CPU multiplies at a time, which stay in its cache and reuse one block of memory
+TURNED_BATCHES = 8  # the most of y for which a rotated copy is worth its memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +108,13 @@ class WassersteinProcrustes(Aligner):
 
     def _fit(self, x: Bank, y: Bank, pairs: Rows | None) -> Self:
         known = checked_pairs(pairs, x.size, y.size)
-        procrustes = _procrustes(x, y, known)
-        weights, blocks = self._read_out(x, y, self._match_clusters(x, y, known), procrustes)
-        weights, steps = self._refine(x, y, weights, procrustes)
+        weights, blocks = self._read_out(x, y, self._match_clusters(x, y, known), _procrustes(x, y, known))
+        if turn := self._turn(x, y):
+            axes, turned = turn
+            weights, steps = self._refine(x, turned, inner_products(weights, axes), _procrustes(x, turned, known))
+            weights = inner_products(weights, axes.T)
+        else:
+            weights, steps = self._refine(x, y, weights, _procrustes(x, y, known))
         self._alignment = Alignment(weights.contiguous().cpu().numpy(), x.mean.copy(), y.mean.copy())
         self.record = {
             "x_rows": x.size,
@@ -132,8 +140,8 @@ class WassersteinProcrustes(Aligner):
         """One batch in ascending order; all the rows where there are no more than that."""
         return np.sort(random.choice(side.size, min(self.batch_size, side.size), replace=False))
 
-    def _matcher(self, y: Bank, screen: bool) -> Match:
-        return Matcher(y.size, screen) if self.solvers == "fast" else published.scipy_assignment
+    def _matcher(self, y: Bank) -> Match:
+        return Matcher(y.size) if self.solvers == "fast" else published.scipy_assignment
 
     def _each_restart(self, function: Callable[[int], Any]) -> list[Any]:
         restarts = range(self.restarts)
@@ -176,7 +184,7 @@ class WassersteinProcrustes(Aligner):
         """The first map, from matching block i of each shuffled side under M; and the blocks' sizes."""
         x_order = stream(self.seed, "fit", "x", "read-out").permutation(x.size)
         y_order = stream(self.seed, "fit", "y", "read-out").permutation(y.size)
-        match = self._matcher(y, screen=False)  # M has low rank, so its scores crowd too closely for eight bits
+        match = self._matcher(y)
         covariance, blocks = torch.zeros_like(coarse), []
         for start in range(0, min(len(x_order), len(y_order)), self.batch_size):
             x_ids, y_ids = (np.sort(order[start : start + self.batch_size]) for order in (x_order, y_order))
@@ -184,10 +192,21 @@ class WassersteinProcrustes(Aligner):
             blocks.append([len(x_ids), len(y_ids)])
         return procrustes(covariance, sum(map(min, blocks))), blocks
 
+    def _turn(self, x: Bank, y: Bank) -> tuple[torch.Tensor, Bank] | None:
+        """New axes for y that let 8-bit products skip half of each row, and y in them. A rotation changes no score."""
+        if self.solvers != "fast" or self.iterations < 5 or y.size > TURNED_BATCHES * self.batch_size:
+            return None
+        batch = y.take(np.arange(0, y.size, -(-y.size // self.batch_size)))
+        if min(x.size, y.size, self.batch_size) ** 2 < LEAST_SCORES or not worth_quantising(batch, batch):
+            return None
+        axes = short_tailed_axes(batch)
+        rows = _mapped(y.take(np.arange(y.size)), axes.T)
+        return axes, Bank(y.size, y.mean, y.device, partial(take_rows, rows), {})
+
     def _refine(self, x: Bank, y: Bank, weights: torch.Tensor, procrustes: Procrustes) -> tuple[torch.Tensor, int]:
         """Alternate matching a batch and solving for the map; and the number of steps run."""
         x_random, y_random = (stream(self.seed, "fit", name, "refinement") for name in ("x", "y"))
-        match = self._matcher(y, screen=True)
+        match = self._matcher(y)
         same_batch_each_step = max(x.size, y.size) <= self.batch_size
         for step in range(self.iterations):
             x_ids, y_ids = self._draw(x, x_random), self._draw(y, y_random)
@@ -210,26 +229,27 @@ def _matched_covariance(
     x: Bank, x_ids: Indices, y: Bank, y_ids: Indices, weights: torch.Tensor, match: Match
 ) -> torch.Tensor:
     """The sum of x' y over the one-to-one pairs of these rows that have the largest total of x W y'."""
-    x_batch, y_batch = x.take(x_ids), y.take(y_ids)
-    rows, columns = match(_mapped(x_batch, weights), y_batch, y_ids)
-    if not x_batch.is_cpu:
-        return inner_products(take_rows(x_batch, rows).T, take_rows(y_batch, columns).T)
+    with full_precision(x.device), own_threads():
+        x_batch, y_batch = x.take(x_ids), y.take(y_ids)
+        rows, columns = match(_mapped(x_batch, weights), y_batch, y_ids)
+        return _covariance(x_batch, rows, y_batch, columns)
+
+
+def _covariance(x: torch.Tensor, rows: Indices, y: torch.Tensor, columns: Indices) -> torch.Tensor:
+    def of(piece: slice) -> torch.Tensor:
+        return inner_products(take_rows(x, rows[piece]).T, take_rows(y, columns[piece]).T)
 
     def part(start: int, stop: int) -> torch.Tensor:
-        total = torch.zeros_like(weights)
-        for piece in pieces(start, stop, PIECE):
-            total += inner_products(take_rows(x_batch, rows[piece]).T, take_rows(y_batch, columns[piece]).T)
-        return total
+        return reduce(torch.Tensor.add_, map(of, pieces(start, stop, PIECE)))
 
-    with full_precision(x.device):
-        return torch.stack(over_rows(part, len(rows))).sum(dim=0)
+    return reduce(torch.Tensor.add_, over_rows(part, len(rows))) if x.is_cpu else of(slice(None))
 
 
 def _mapped(rows: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     columns = weights.T.contiguous()
     if not rows.is_cpu:
         return inner_products(rows, columns)
-    mapped = torch.from_numpy(np.empty((len(rows), len(columns)), np.float32))
+    mapped = torch.from_numpy(aligned_empty((len(rows), len(columns))))
 
     def part(start: int, stop: int) -> None:
         for piece in pieces(start, stop, PIECE):

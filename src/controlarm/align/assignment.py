@@ -7,18 +7,23 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from controlarm.align.auction import Market, Scores
+from controlarm.align.auction import Market
+from controlarm.align.bounds import Scores
 from controlarm.align.device import open_on_device
 from controlarm.align.digits import solve_by_digits
-from controlarm.align.opening import Guess, Opening, cold_guess, open_on_host
+from controlarm.align.guess import Guess, cold_guess, sample
+from controlarm.align.opening import Opening, open_on_host
 from controlarm.align.rounds import End, run_auction
 from controlarm.align.scores import full_scores, screened_scores
-from controlarm.align.screening import sample, screening_basis
+from controlarm.align.screening import Screen, choose_screen
+from controlarm.arrays.kernels import aligned_empty
 from controlarm.arrays.products import worth_quantising
 from controlarm.arrays.rows import Doubles, Indices, Rows, comparable_rows
 from controlarm.errors import UserError
 
 MAX_SCORES = 2**32
+TRIAL_STRIDE, LEAST_FOR_TRIAL = 7, 1024  # rows
+CALLS_A_SCREEN = 8
 
 
 def assign(queries: Rows, keys: Rows) -> tuple[Indices, Indices]:
@@ -44,16 +49,18 @@ class Matcher:
         self._worth = np.full(bank_size, np.nan)
         self._matrix: NDArray[Any] = np.empty((0, 0))
         self._calls_without_screening = 0 if screen else math.inf
-        self._last_basis: Doubles | None = None
+        self._last_screen: Screen | None = None
+        self._calls = 0
 
     def __call__(self, queries: torch.Tensor, keys: torch.Tensor, key_ids: Indices) -> tuple[Indices, Indices]:
         keys_bid = len(keys) <= len(queries)
         rows, columns = (keys, queries) if keys_bid else (queries, keys)
+        self._host_matrix(rows, columns)  # refuses too large a problem before any work
         worth = self._worth[key_ids]
         known = ~np.isnan(worth)
         warm = known.mean() > 1 / 4
         if not warm:
-            guess = cold_guess(rows, columns)
+            guess = _first_guess(rows, columns)
         elif keys_bid:
             guess = Guess(True, worth, np.zeros(len(columns)))
         else:
@@ -74,13 +81,14 @@ class Matcher:
             return open_on_host(scores, guess.prices_given(asked), guess.warm)
 
         matrix, end = self._host_matrix(rows, columns), End.BLURRED
-        screen = self._calls_without_screening <= 0 and worth_quantising(rows, columns)
+        worthwhile = self._calls_without_screening <= 0 and worth_quantising(rows, columns)
         if rows.is_cuda:
             end = run_auction(opening := open_on_device(rows, columns, matrix, guess))
-        elif screen and (basis := self._basis(rows, columns)) is not None:
-            end = run_auction(opening := on_host(*screened_scores(rows, columns, basis, matrix, guess.profits)))
+        elif worthwhile and (screen := self._screen(rows, columns, guess)):
+            entries = np.ndarray(matrix.shape, np.int16, matrix)
+            end = run_auction(opening := on_host(*screened_scores(rows, columns, screen, entries, guess.profits)))
             if end is End.BLURRED:
-                self._calls_without_screening, self._last_basis = 10, None  # the next problems will be much the same
+                self._calls_without_screening, self._last_screen = 10, None  # the next problems will be much the same
         if end is End.BLURRED:
             self._calls_without_screening -= 1
             end = run_auction(opening := on_host(*full_scores(rows, columns, matrix, guess.profits)))
@@ -89,11 +97,12 @@ class Matcher:
         exact = solve_by_digits(full_scores(rows, columns, matrix)[0].matrix, opening.market.column)
         return opening.market._replace(owner=exact.owner, column=exact.column)
 
-    def _basis(self, rows: torch.Tensor, columns: torch.Tensor) -> Doubles | None:
-        """Directions drift with the map, but having needed none holds until an auction says otherwise."""
-        if self._last_basis is None or len(self._last_basis):
-            self._last_basis = screening_basis(rows, columns)
-        return self._last_basis
+    def _screen(self, rows: torch.Tensor, columns: torch.Tensor, guess: Guess) -> Screen | None:
+        """Directions drift with the map, and tails shorten as it improves. The cheapest screen is kept a while."""
+        self._calls += 1
+        if not (self._last_screen and self._last_screen.tails) or self._calls % CALLS_A_SCREEN == 0:
+            self._last_screen = choose_screen(rows, columns, guess)
+        return self._last_screen
 
     def _host_matrix(self, rows: torch.Tensor, columns: torch.Tensor) -> NDArray[Any]:
         """Room for the scores, which takes memory only as it is filled."""
@@ -101,8 +110,18 @@ class Matcher:
         if shape[0] * shape[1] > MAX_SCORES:
             raise UserError(f"Matching {shape[0]:,} rows with {shape[1]:,} needs over 2^32 scores; match in batches.")
         if self._matrix.shape != shape:
-            self._matrix = np.empty(shape, f"f{rows.itemsize}")
+            self._matrix = aligned_empty(shape, f"f{rows.itemsize}")
         return self._matrix
+
+
+def _first_guess(rows: torch.Tensor, columns: torch.Tensor) -> Guess:
+    """The profits of a trial with a sample of both sides. A GPU finds its own prices sooner."""
+    if rows.is_cuda or len(rows) < LEAST_FOR_TRIAL:
+        return cold_guess(rows, columns)
+    sides = rows[::TRIAL_STRIDE].contiguous(), columns[::TRIAL_STRIDE].contiguous()
+    profits = np.full(len(rows), np.nan)
+    profits[::TRIAL_STRIDE] = Matcher(0, screen=False)._solve(*sides, _first_guess(*sides)).profit
+    return Guess(True, profits, np.zeros(len(columns)))
 
 
 def _without_offset(rows: torch.Tensor) -> torch.Tensor:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from controlarm.arrays.kernels import vector_kernel
+from controlarm.arrays.kernels import sortable, vector_kernel
 from controlarm.arrays.rows import Doubles, Floats, Indices, Rows, as_rows, moderate
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
@@ -201,15 +201,8 @@ def _swap(a: Geometry, b: Geometry, walk: Walk, u: int, v: int) -> None:
 def _best_swap(walk: Walk, step: np.float32, record: np.float32) -> int:
     """The flat index of the largest gain that is allowed at this step or would set a record; 1 if there is none."""
     gains, bans = walk.gains.flat, walk.bans.flat
-    best = (np.int64(_sortable(_NEVER)) + 1 << 32) + 1
+    best = (np.int64(sortable(_NEVER)) + 1 << 32) + 1
     for pair in range(walk.gains.size):
         allowed = (bans[pair] <= step) | (gains[pair] > record)
-        best = max(best, np.int64(_sortable(gains[pair] if allowed else _NEVER)) << 32 | pair)
+        best = max(best, np.int64(sortable(gains[pair] if allowed else _NEVER)) << 32 | pair)
     return int(best & 0xFFFFFFFF)
-
-
-@vector_kernel
-def _sortable(value: np.float32) -> np.int32:
-    """An integer that sorts as the value does. Only a maximum of integers compiles to vector code."""
-    bits = np.float32(value).view(np.int32)
-    return np.int32(bits ^ (bits >> 31) & 0x7FFFFFFF)

@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from controlarm.align.auction import ABSENT, SHORTLIST, Scores, Shortlists
-from controlarm.align.opening import Guess, Opening, new_market, spread_of
+from controlarm.align.bounds import ABSENT, Scores, stored_scores
+from controlarm.align.guess import Guess
+from controlarm.align.opening import Opening, new_market, spread_of
+from controlarm.align.shortlists import SHORTLIST, Shortlists
 from controlarm.align.sinkhorn import sinkhorn_prices
 from controlarm.arrays.products import inner_products
 from controlarm.arrays.rows import Indices, Reals
@@ -34,7 +36,7 @@ def open_on_device(rows: torch.Tensor, columns: torch.Tensor, out: Reals, guess:
     lists = Shortlists(
         listed, listed_scores, ceilings, exact, sizes, ceilings[:, size - 1].copy(), np.arange(len(rows))
     )
-    scores = Scores(out, np.full(len(rows), ABSENT), False, out[:0], out[:0])
+    scores = stored_scores(out)._replace(line=np.full(len(rows), ABSENT))
     return Opening(scores, lists, new_market(host_prices, len(rows)), step, _fetcher(matrix, scores))
 
 

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from controlarm.align.auction import Market
+from controlarm.align.bounds import stored_scores
 from controlarm.align.opening import open_on_host
 from controlarm.align.rounds import run_auction
-from controlarm.align.scores import stored_scores
 from controlarm.arrays.rows import Doubles, Indices, Reals
 
 BITS = 42  # of a round's whole numbers, so that prices resolve far less than one

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from controlarm.arrays.kernels import kernel, vector_kernel
+from controlarm.arrays.kernels import aligned_empty, kernel, prefetch, vector_kernel
 from controlarm.arrays.rows import Doubles, Floats, Indices
 
 MAX_ITERATIONS = 300
@@ -25,7 +25,7 @@ def seed_centers(rows: Floats, clusters: int, random: np.random.Generator) -> tu
     drawn = random.integers(len(rows), size=1)
     for cluster in range(clusters):
         trial_squares = np.empty((len(drawn), len(rows)), np.float32)
-        _square_distances(rows, rows[drawn], trial_squares)
+        _square_distances(rows, rows.take(drawn, 0, aligned_empty((len(drawn), rows.shape[1]))), trial_squares)
         best = np.minimum(trial_squares, nearest).sum(axis=1, dtype=np.float64).argmin()
         centers[cluster], squares[cluster] = rows[drawn[best]], trial_squares[best]
         nearest = np.minimum(nearest, squares[cluster])
@@ -42,15 +42,16 @@ def lloyd(rows: Floats, centers: Floats, distances: Floats) -> Floats:
     """Move the centres to their rows' means until no row changes centre. An empty cluster keeps its place."""
     labels = distances.argmin(axis=1)
     upper = distances.min(axis=1)
-    sums = np.zeros(centers.shape)
+    sums, doubtful = np.zeros(centers.shape), np.empty_like(labels)
     _add_rows(rows, labels, sums)
     for _ in range(MAX_ITERATIONS):
         sizes = np.bincount(labels, minlength=len(centers))[:, None]
-        means = np.where(sizes > 0, sums / np.maximum(sizes, 1), centers).astype(np.float32)
+        means = aligned_empty(centers.shape)
+        means[:] = np.where(sizes > 0, sums / np.maximum(sizes, 1), centers)
         shifts, centers = np.linalg.norm(means - centers, axis=1), means
-        distances -= shifts
         upper += shifts[labels]
-        if not _relabel(rows, centers, labels, upper, distances, sums):
+        count = _loosen(distances, shifts, labels, upper, doubtful)
+        if not _relabel(rows, doubtful[:count], centers, labels, upper, distances, sums):
             break
     return centers
 
@@ -90,15 +91,31 @@ def _add_rows(rows: Floats, labels: Indices, sums: Doubles) -> None:
             sums[label, k] += rows[row, k]
 
 
+@vector_kernel
+def _loosen(lower: Floats, shifts: Floats, labels: Indices, upper: Floats, doubtful: Indices) -> int:
+    """Allow for the centres' shifts, then list and count the rows whose nearest centre may have changed."""
+    count = 0
+    for row in range(len(lower)):
+        bounds, own, distance, rivals = lower[row], np.int32(labels[row]), upper[row], np.int32(0)
+        for center in range(len(shifts)):
+            bounds[center] -= shifts[center]
+            rivals = np.int32(rivals + ((bounds[center] < distance) & (np.int32(center) != own)))
+        doubtful[count], count = row, count + int(rivals > 0)
+    return count
+
+
 @kernel
-def _relabel(rows: Floats, centers: Floats, labels: Indices, upper: Floats, lower: Floats, sums: Doubles) -> int:
-    """Give each row its nearest centre and count the changes.
+def _relabel(
+    rows: Floats, doubtful: Indices, centers: Floats, labels: Indices, upper: Floats, lower: Floats, sums: Doubles
+) -> int:
+    """Give these rows their nearest centre and count the changes.
 
     `upper` is at least a row's distance to its own centre and `lower` at most its distance to each centre, so most
     distances need no computing (Elkan 2003).
     """
     changes = 0
-    for row in range(len(rows)):
+    for place, row in enumerate(doubtful):
+        prefetch(rows[doubtful[min(place + 2, len(doubtful) - 1)]])
         old = new = labels[row]
         distance, exact = upper[row], False
         for center in range(len(centers)):

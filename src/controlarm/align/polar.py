@@ -26,11 +26,18 @@ def polar_factor(matrix: Rows) -> torch.Tensor:
 
 
 def _svd(matrix: torch.Tensor) -> Sequence[torch.Tensor]:
-    if matrix.is_cpu and torch.get_num_threads() == 1 and min(matrix.shape) >= 512:
+    if not matrix.is_cpu or min(matrix.shape) < 512:
+        return tuple(torch.linalg.svd(matrix, full_matrices=False))
+    rows, columns = matrix.shape
+    # Columns that lie a power of two apart collide in the cache. Householder's reflections keep zero rows zero.
+    padded = torch.nn.functional.pad(matrix, (0, 0, 0, 8 * (rows >= columns)))
+    if torch.get_num_threads() == 1:
         from scipy.linalg import svd  # on one core it takes a quarter less time than torch's
 
-        return [torch.from_numpy(part) for part in svd(matrix.numpy(), full_matrices=False, check_finite=False)]
-    return tuple(torch.linalg.svd(matrix, full_matrices=False))
+        left, values, right = map(torch.from_numpy, svd(padded.numpy(), full_matrices=False, check_finite=False))
+    else:
+        left, values, right = torch.linalg.svd(padded, full_matrices=False)
+    return left[:rows], values, right
 
 
 def newton_schulz(matrix: torch.Tensor) -> torch.Tensor | None:

@@ -5,9 +5,11 @@ from enum import Enum, auto
 import numpy as np
 
 from controlarm.align import auction
-from controlarm.align.auction import ABSENT, FREE, SPARE, Market
+from controlarm.align.auction import FREE, SPARE, Market
+from controlarm.align.bounds import ABSENT
 from controlarm.align.opening import Opening
 from controlarm.align.scores import asking_prices
+from controlarm.align.shortlists import WORKSPACE
 from controlarm.arrays.rows import Reals
 
 # These set the time taken, never the optimum.
@@ -33,7 +35,7 @@ def run_auction(opening: Opening, most_regret: float | None = None) -> End:
     """
     scores, market, step = opening.scores, opening.market, max(opening.step, 1e-30)
     rows, rescored, released = len(market.column), 0, list[int]()
-    precision = float(np.finfo(scores.matrix.dtype).eps) / rows
+    precision = float(np.finfo(scores.rows.dtype).eps) / rows
     largest = max(step, float(np.abs(market.prices).max()))
     while True:
         step, more = _match_all(opening, step, not released, RESCORES_PER_ROW * rows - rescored)
@@ -57,10 +59,10 @@ def run_auction(opening: Opening, most_regret: float | None = None) -> End:
 def _match_all(opening: Opening, step: float, first: bool, most_rescored: int) -> tuple[float, int]:
     """Let the rows without a column bid until each has one. Returns the last step and the scores computed."""
     scores, lists, market, _, fetch = opening
-    rows, maxima = len(market.column), np.empty(auction.WORKSPACE)
+    rows, space = len(market.column), np.empty(WORKSPACE)
     waiting, limit, bids, rescored, looks = np.flatnonzero(market.column == FREE), BIDS_PER_ROW * rows, 0, 0, 0
     while len(waiting) and rescored < most_rescored:
-        more_bids, more = auction.bid(scores, lists, market, step, waiting, limit - bids, maxima)
+        more_bids, more = auction.bid(scores, lists, market, step, waiting, limit - bids, space)
         waiting, bids, rescored = np.flatnonzero(market.column == FREE), bids + more_bids, rescored + more
         if bids >= limit:
             bids, looks = 0, looks + 1
@@ -83,7 +85,8 @@ def _typical_score(opening: Opening) -> float:
     sizes = np.abs(opening.market.score)
     if sizes.any():
         return float(np.median(sizes[sizes > 0]))
-    return float(min(np.abs(line).min(initial=np.inf, where=line != 0) for line in _whole(opening)))
+    lines = (np.abs(line * unit) for line, unit in zip(_whole(opening), opening.scores.unit, strict=True))
+    return float(min(line.min(initial=np.inf, where=line != 0) for line in lines))
 
 
 def _proves_optimal(matrix: Reals, market: Market, tolerance: float) -> bool:

@@ -5,6 +5,7 @@ the mean of `asking_prices` over a few sets of the rows. One row's high offer th
 column unsold until all other prices had risen.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,19 +13,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from controlarm.align.auction import Scores
-from controlarm.align.screening import split
-from controlarm.arrays.kernels import vector_kernel
+from controlarm.align.bounds import LARGEST_ENTRY, Scores, stored_scores
+from controlarm.align.screening import Parts, Screen, split
+from controlarm.arrays.kernels import aligned_empty, prefetch, vector_kernel
 from controlarm.arrays.products import Rounded, code_products, full_precision, inner_products
 from controlarm.arrays.rows import Doubles, Floats, Reals
 from controlarm.arrays.threads import over_rows, pieces
 
 TILE_ROWS, TILE_COLUMNS = 512, 2560
 SETS = 8
-
-
-def stored_scores(matrix: Reals) -> Scores:
-    return Scores(matrix, np.arange(len(matrix)), False, matrix[:0], matrix[:0])
 
 
 def full_scores(
@@ -34,22 +31,50 @@ def full_scores(
         tile = inner_products(rows[down], columns[across]).cpu().numpy()
         _store(tile, out[down], across.start, kept, offers)
 
-    return stored_scores(out), _in_tiles(fill, out, profits)
+    return stored_scores(out), _in_tiles(fill, out.shape, out.dtype, profits)
 
 
 def screened_scores(
-    rows: torch.Tensor, columns: torch.Tensor, basis: Doubles, out: Floats, profits: Doubles | None = None
+    rows: torch.Tensor, columns: torch.Tensor, screen: Screen, out: NDArray[np.int16], profits: Doubles | None = None
 ) -> tuple[Scores, Doubles]:
     """Upper bounds from 8-bit products. The auction computes a score in full before it relies on it."""
-    (a_main, a), (b_main, b) = split(rows, basis), split(columns, basis)
+    a, b = split(rows, screen), split(columns, screen)
+    unit = np.ldexp(np.float32(1), np.frexp(_largest_bounds(a, b) / LARGEST_ENTRY)[1])
+    space = threading.local()
 
     def fill(down: slice, across: slice, kept: Reals, offers: Reals) -> None:
-        left, right = a.take(down), b.take(across)
-        products = code_products(left, right, np.empty(len(left.codes) * len(right.codes), np.int32))
-        main = out[:0] if a_main is None or b_main is None else inner_products(a_main[down], b_main[across]).numpy()
-        _store_bounds(products, left, right, main, out[down], across.start, kept, offers)
+        if not hasattr(space, "products"):
+            space.products = aligned_empty((TILE_ROWS * TILE_COLUMNS,), np.int32)
+        left, right = a.head.take(down), b.head.take(across)
+        products = code_products(left, right, space.products)
+        main = inner_products(a.main[down], b.main[across]) if len(screen.basis) else a.main[:0]
+        reaches = a.reach[down], b.reach[across]
+        _store_bounds(
+            products,
+            left,
+            right,
+            *reaches,
+            main.numpy(),
+            np.reciprocal(unit[down]),
+            out[down],
+            across.start,
+            kept,
+            offers,
+        )
 
-    return Scores(out, np.arange(len(rows)), True, rows.numpy(), columns.numpy()), _in_tiles(fill, out, profits)
+    scores = Scores(
+        out, np.arange(len(rows)), unit.astype(np.float64), True, rows.numpy(), columns.numpy(), a.tail, b.tail
+    )
+    return scores, _in_tiles(fill, out.shape, np.dtype(np.float32), profits)
+
+
+def _largest_bounds(a: Parts, b: Parts) -> Floats:
+    """For each row, more than the size of any of its bounds. The reach of a part is at least its length."""
+    a_reaches, b_reaches = (
+        np.stack([side.main.norm(dim=1).numpy(), side.head.length + 2 * side.head.error, side.reach]) for side in (a, b)
+    )
+    largest: Floats = np.linalg.norm(a_reaches, axis=0) * np.linalg.norm(b_reaches, axis=0).max()
+    return largest
 
 
 def asking_prices(matrix: Reals, profits: Reals) -> Doubles:
@@ -65,17 +90,20 @@ def asking_prices(matrix: Reals, profits: Reals) -> Doubles:
     return prices
 
 
-def _in_tiles(fill: Callable[[slice, slice, Reals, Reals], None], out: Reals, profits: Doubles | None) -> Doubles:
+def _in_tiles(
+    fill: Callable[[slice, slice, Reals, Reals], None], shape: tuple[int, ...], dtype: np.dtype, profits: Doubles | None
+) -> Doubles:
     def offers(start: int, stop: int) -> Reals:
-        best = np.full((SETS, out.shape[1]), -np.inf, out.dtype)
+        best = np.full((sets, shape[1]), -np.inf, dtype)
         for down in pieces(start, stop, TILE_ROWS):
-            for across in pieces(0, out.shape[1], TILE_COLUMNS):
+            for across in pieces(0, shape[1], TILE_COLUMNS):
                 fill(down, across, kept[down], best)
         return best
 
-    kept = (np.full(len(out), np.inf) if profits is None else np.nan_to_num(profits, nan=np.inf)).astype(out.dtype)
+    kept = (np.full(shape[0], np.inf) if profits is None else np.nan_to_num(profits, nan=np.inf)).astype(dtype)
+    sets = SETS if np.isfinite(kept).mean() > 1 / 4 else 1
     with full_precision(torch.device("cpu")):
-        best = np.max(over_rows(offers, len(out)), axis=0)
+        best = np.max(over_rows(offers, shape[0]), axis=0)
     made = np.isfinite(best)
     prices: Doubles = best.sum(axis=0, dtype=np.float64, where=made) / made.sum(axis=0).clip(min=1)
     return prices
@@ -85,7 +113,7 @@ def _in_tiles(fill: Callable[[slice, slice, Reals, Reals], None], out: Reals, pr
 def _store(tile: Reals, out: Reals, left: int, profits: Reals, offers: Reals) -> None:
     for i in range(len(tile)):
         line, stored, profit = tile[i], out[i, left:], profits[i]
-        best = offers[i % SETS, left:]
+        best = offers[i % len(offers), left:]
         for j in range(len(line)):
             stored[j] = line[j]
             best[j] = max(best[j], line[j] - profit)
@@ -93,17 +121,28 @@ def _store(tile: Reals, out: Reals, left: int, profits: Reals, offers: Reals) ->
 
 @vector_kernel
 def _store_bounds(
-    products: NDArray[Any], a: Rounded, b: Rounded, main: Floats, out: Floats, left: int, profits: Reals, offers: Reals
+    products: NDArray[Any],
+    a: Rounded,
+    b: Rounded,
+    a_reach: Floats,
+    b_reach: Floats,
+    main: Floats,
+    per_unit: Floats,
+    out: NDArray[np.int16],
+    left: int,
+    profits: Reals,
+    offers: Reals,
 ) -> None:
+    """The offers leave out the margins, which would raise some prices more than others."""
     for i in range(len(products)):
-        step, error, length, line, bounds = a.step[i], a.error[i], a.length[i], products[i], out[i, left:]
+        step, error, length, reach, scale = a.step[i], a.error[i], a.length[i], a_reach[i], per_unit[i]
+        line, entries, profit, best = products[i], out[i, left:], profits[i], offers[i % len(offers), left:]
+        prefetch(out[min(i + 1, len(out) - 1), left : left + len(line)])
         for j in range(len(line)):
-            bounds[j] = np.float32(line[j]) * step * b.step[j] + error * b.length[j] + length * b.error[j]
-        for j in range(len(line) if len(main) else 0):
-            bounds[j] += main[i, j]
-        profit, best = profits[i], offers[i % SETS, left:]
-        for j in range(len(line)):
-            best[j] = max(best[j], bounds[j] - profit)
+            estimate = np.float32(line[j]) * step * b.step[j] + (main[i, j] if len(main) else np.float32(0))
+            bound = estimate + error * b.length[j] + length * b.error[j] + reach * b_reach[j]
+            entries[j] = np.int32(bound * scale + np.float32(2.5)) & -2  # even, and above the bound
+            best[j] = max(best[j], estimate - profit)
 
 
 @vector_kernel

@@ -1,56 +1,90 @@
 """Whether, and how, 8-bit products can tell a row's best columns apart.
 
 Their error is in proportion to the rows' lengths. Where rows crowd into a few directions, the part in those directions
-is multiplied in float32 and only the short rest in 8 bits.
+is multiplied in float32 and only the short rest in 8 bits. Where the rows' second halves, their tails, are short, most
+pairs are ruled out by their heads alone.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from controlarm.align.guess import Guess, sample
 from controlarm.arrays.kernels import vector_kernel
 from controlarm.arrays.products import Rounded, in_8_bits, inner_products, rounding_error
 from controlarm.arrays.rows import Doubles, Floats
 from controlarm.arrays.threads import over_rows
+from controlarm.provenance.streams import stream
 
 # These set the time taken, never the optimum.
 DIRECTIONS = (0, 16, 64)
 LEAST_SCORES = 2**23  # for which directions are worth looking for
 BLUR = 0.017  # the bound on an 8-bit product of unit rows, for embeddings
-RIVALS_PER_ROW = 8  # within that blur, beyond which screening does not pay
+RIVALS = 5  # within that blur, beyond which screening does not pay
+RIVALS_BY_HEADS = 40  # the same, where the tails' lengths add to the blur
 
 
-def sample(rows: torch.Tensor, count: int = 64) -> torch.Tensor:
-    return rows[:: max(1, len(rows) // count)]
+class Screen(NamedTuple):
+    basis: Doubles  # the directions to multiply in float32, as orthonormal rows; perhaps none
+    tails: bool = False
 
 
-def screening_basis(rows: torch.Tensor, columns: torch.Tensor) -> Doubles | None:
-    """The fewest orthonormal directions to take out, perhaps none, after which few columns come closer to a row's best
-    score than eight bits resolve; None if that is never so. It judges by a sample of rows."""
-    sides = sample(rows), sample(columns)
-    scores = inner_products(sides[0], columns)
-    shortfalls = scores.amax(dim=1, keepdim=True) - scores
-    whole = sides[0].norm(dim=1, keepdim=True) * sides[1].norm(dim=1).mean()
-    most = rows.shape[1] / 8 if len(rows) * len(columns) >= LEAST_SCORES else 0
+class Parts(NamedTuple):
+    """One side, split for a screen."""
+
+    main: torch.Tensor
+    head: Rounded
+    tail: Rounded  # of no rows, where the screen has no tails
+    reach: Floats  # at least the tail's length, with room for float32's rounding
+
+
+def choose_screen(rows: torch.Tensor, columns: torch.Tensor, guess: Guess) -> Screen | None:
+    """The cheapest screen under which few partners come closer to the best than it resolves; None if there is none."""
+    crowding = guess.crowding(rows, columns)
+    sides, width = (sample(rows), sample(columns)), rows.shape[1]
+
+    def lengths(a: torch.Tensor, b: torch.Tensor) -> float:
+        return float(a.norm(dim=1).mean() * b.norm(dim=1).mean())
+
+    def rivals(blur: float) -> float:
+        return crowding(blur + _slack(width) * lengths(*sides))
+
+    most = width / 8 if len(rows) * len(columns) >= LEAST_SCORES else 0
     for count in (count for count in DIRECTIONS if count <= most):
         basis = _main_directions(rows, columns, count)
-        a, b = ((side - side.double() @ basis.T @ basis).norm(dim=1, keepdim=True) for side in sides)
-        if (shortfalls <= BLUR * a * b.mean() + _slack(rows.shape[1]) * whole).sum() <= RIVALS_PER_ROW * len(scores):
-            return basis.numpy()
+        rests = [side - side.double() @ basis.T @ basis for side in sides]
+        if rivals(blur := BLUR * lengths(*rests)) <= RIVALS:
+            by_heads = rivals(blur + lengths(*(rest[:, width // 2 :] for rest in rests)))
+            return Screen(basis.numpy(), not count and by_heads <= RIVALS_BY_HEADS)
     return None
 
 
-def split(rows: torch.Tensor, basis: Doubles) -> tuple[torch.Tensor | None, Rounded]:
-    """The rows' coordinates in the basis, and the rest of them in 8 bits.
+def split(rows: torch.Tensor, screen: Screen) -> Parts:
+    """A last coordinate makes the product of two rows' main parts too large by more than float32 can round away."""
+    main, rest = np.empty((len(rows), 0), np.float32), rows
+    if len(basis := screen.basis):
+        values = rows.numpy()
+        main, left = np.empty((len(rows), len(basis) + 1), np.float32), np.empty_like(values)
+        over_rows(lambda i, j: _project(values[i:j], basis, main[i:j], left[i:j], np.empty(rows.shape[1])), len(rows))
+        main[:, -1] *= _slack(rows.shape[1]) ** 0.5
+        rest = torch.from_numpy(left)
+    if not screen.tails:
+        return Parts(torch.from_numpy(main), in_8_bits(rest), in_8_bits(rest[:0]), np.zeros(len(rows), np.float32))
+    half = rows.shape[1] // 2
+    head, tail = in_8_bits(rest, slice(half)), in_8_bits(rest, slice(half, None))
+    return Parts(torch.from_numpy(main), head, tail, tail.length + tail.error)
 
-    A last coordinate makes the product of two rows' coordinates too large by more than float32 can round away.
+
+def short_tailed_axes(rows: torch.Tensor) -> torch.Tensor:
+    """Orthonormal axes, as rows, in which rows like these have the shortest tails.
+
+    Within each half the principal axes are mixed at random, since values of one size lose the least to rounding.
     """
-    if not len(basis):
-        return None, in_8_bits(rows)
-    values = rows.numpy()
-    main, rest = np.empty((len(rows), len(basis) + 1), np.float32), np.empty_like(values)
-    over_rows(lambda i, j: _project(values[i:j], basis, main[i:j], rest[i:j], np.empty(rows.shape[1])), len(rows))
-    main[:, -1] *= _slack(rows.shape[1]) ** 0.5
-    return torch.from_numpy(main), in_8_bits(torch.from_numpy(rest))
+    principal = torch.linalg.eigh(inner_products(rows.T, rows.T).double()).eigenvectors.T.flip(0)
+    random, halves = stream(0, "short tails"), principal.tensor_split([len(principal) // 2])
+    mixes = (torch.linalg.qr(torch.from_numpy(random.standard_normal((len(half),) * 2))).Q for half in halves)
+    return torch.cat([mix @ half for mix, half in zip(mixes, halves, strict=True)]).float()
 
 
 def _slack(width: int) -> float:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from controlarm.arrays.kernels import vector_kernel
+from controlarm.arrays.kernels import aligned_empty, vector_kernel
 from controlarm.arrays.rows import Floats, Indices, Reals, Rows, as_rows, choose_device, largest_magnitude
 from controlarm.arrays.threads import over_rows
 from controlarm.errors import UserError
@@ -50,7 +50,8 @@ def open_bank(rows: Rows | Side, device: torch.device, name: str) -> Bank:
 
 def take_rows(rows: torch.Tensor, indices: Indices) -> torch.Tensor:
     if rows.is_cpu:  # NumPy asks for huge pages, which makes a fresh batch three times faster to fill
-        return torch.from_numpy(rows.numpy()[indices])
+        values = rows.numpy()
+        return torch.from_numpy(values.take(indices, 0, aligned_empty((len(indices), values.shape[1])), mode="clip"))
     return rows[torch.from_numpy(indices).to(rows.device)]
 
 
@@ -91,7 +92,7 @@ def _mean(rows: Reals) -> Reals:
 
 def _centred_unit_rows(rows: Reals, mean: Reals, ids: Indices | None = None) -> Floats:
     chosen = np.arange(len(rows)) if ids is None else np.ascontiguousarray(ids)
-    unit = np.empty((len(chosen), len(mean)), np.float32)
+    unit = aligned_empty((len(chosen), len(mean)))
     over_rows(lambda start, stop: _centre_and_scale(rows, chosen[start:stop], mean, unit[start:stop]), len(unit))
     return unit
 

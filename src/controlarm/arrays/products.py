@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from controlarm.arrays.kernels import vector_kernel
+from controlarm.arrays.kernels import aligned_empty, vector_kernel
 from controlarm.arrays.rows import Floats, Indices
 from controlarm.arrays.threads import over_rows
 from controlarm.arrays.torch_private import int8_is_exact, int8_product, onednn_linear, processor_has
@@ -33,7 +33,9 @@ def inner_products(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """a b' in the precision of the inputs."""
     with full_precision(a.device):
         if a.is_cpu and a.dtype == torch.float32:
-            return onednn_linear(a, b)
+            return onednn_linear(
+                a, b if b.T.is_contiguous() else b.contiguous()
+            )  # other strides take 1000 times as long
         return a @ b.T
 
 
@@ -60,14 +62,14 @@ class Rounded(NamedTuple):
         return Rounded(self.codes[rows], self.step[rows], self.error[rows], self.length[rows])
 
 
-def in_8_bits(rows: torch.Tensor) -> Rounded:
+def in_8_bits(rows: torch.Tensor, dimensions: slice = slice(None)) -> Rounded:
     values = rows.numpy()
-    codes = np.empty(values.shape, np.int8)
-    step = np.maximum(torch.maximum(rows.amax(dim=1), -rows.amin(dim=1)).numpy() / 127, _TINY)
-    error, length = np.empty((2, len(values)), np.float32)
-    over_rows(lambda i, j: _round(values[i:j], step[i:j], codes[i:j], error[i:j], length[i:j]), len(values))
+    first, last, _ = dimensions.indices(values.shape[1])
+    codes = aligned_empty((len(values), last - first), np.int8)
+    step, error, length = np.empty((3, len(values)), np.float32)
+    over_rows(lambda i, j: _round(values[i:j], first, codes[i:j], step[i:j], error[i:j], length[i:j]), len(values))
     length += error + _TINY
-    return Rounded(codes, step, error + rounding_error(values.shape[1]) * length, length)
+    return Rounded(codes, step, error + rounding_error(last - first) * length, length)
 
 
 def in_32_bits(rows: torch.Tensor) -> Rounded:
@@ -96,14 +98,18 @@ def rounding_error(width: int) -> float:
 
 
 @vector_kernel
-def _round(rows: Floats, step: Floats, codes: NDArray[np.int8], error: Floats, length: Floats) -> None:
+def _round(rows: Floats, first: int, codes: NDArray[np.int8], step: Floats, error: Floats, length: Floats) -> None:
     for i in range(len(rows)):
+        row, largest = rows[i, first : first + codes.shape[1]], np.int32(0)
+        for k in range(len(row)):  # only a maximum of integers compiles to vector code, and these sort as the sizes do
+            largest = max(largest, np.int32(np.float32(row[k]).view(np.int32) & 0x7FFFFFFF))
+        step[i] = max(np.int32(largest).view(np.float32) / np.float32(127), np.float32(_TINY))
         unit, per_unit = np.float64(step[i]), np.float32(1) / step[i]
         missed = square = 0.0
-        for k in range(rows.shape[1]):
-            code = np.rint(rows[i, k] * per_unit)
+        for k in range(len(row)):
+            code = np.rint(row[k] * per_unit)
             codes[i, k] = np.int32(code)
-            value = np.float64(rows[i, k])
+            value = np.float64(row[k])
             missed += (value - code * unit) ** 2
             square += value * value
         error[i], length[i] = np.sqrt(missed), np.sqrt(square)

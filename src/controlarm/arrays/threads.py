@@ -1,7 +1,9 @@
 """Kernels that release the GIL, on as many threads as PyTorch is allowed."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -12,23 +14,48 @@ Result = TypeVar("Result")
 LEAST_ROWS = 256  # for which a thread is worth starting
 
 
-def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, in order. PyTorch's own threads rest meanwhile, as they would fight these for cores."""
+class _Crew(threading.local):
+    pool: ThreadPoolExecutor | None = None
+    size = 1
+
+
+_crew = _Crew()
+
+
+def thread_count() -> int:
+    return _crew.size if _crew.pool else torch.get_num_threads()
+
+
+@contextmanager
+def own_threads() -> Iterator[None]:
+    """Keep one pool for all the `in_threads` within. PyTorch's own threads rest meanwhile, since they spin for
+    milliseconds after each operation, and would fight these for cores."""
     threads = torch.get_num_threads()
-    if min(threads, len(items)) <= 1:
-        return [function(item) for item in items]
+    if _crew.pool or threads == 1:
+        yield
+        return
     torch.set_num_threads(1)
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    pool = _crew.pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    _crew.size = threads
     try:
-        return list(pool.map(function, items))
+        yield
     finally:
+        _crew.pool = None
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
 
 
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function` of each item, in order."""
+    if min(thread_count(), len(items)) <= 1:
+        return [function(item) for item in items]
+    with own_threads():
+        return list((_crew.pool.map if _crew.pool else map)(function, items))
+
+
 def over_rows(function: Callable[[int, int], Result], rows: int) -> list[Result]:
     """`function(start, stop)` over one run of rows for each thread."""
-    parts = max(1, min(torch.get_num_threads(), rows // LEAST_ROWS))
+    parts = max(1, min(thread_count(), rows // LEAST_ROWS))
     return in_threads(lambda part: function(rows * part // parts, rows * (part + 1) // parts), range(parts))
 
 

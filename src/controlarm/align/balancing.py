@@ -1,0 +1,115 @@
+"""Opening prices from Sinkhorn's scaling on a few good columns of each row. They only shorten the auction.
+
+An auction can only raise prices, so one column that opens too dear makes all the others rise. Scaling can lower it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from controlarm.align.bounds import Scores, add_tails
+from controlarm.align.candidates import Keys, candidates, new_keys
+from controlarm.align.guess import sample
+from controlarm.arrays.kernels import vector_kernel
+from controlarm.arrays.rows import Doubles, Floats
+from controlarm.arrays.threads import over_rows
+
+CHOICES = 32  # of each row
+DEPTHS = 10  # in a scale, where a depth is how far a row's middle choice typically falls short of its best
+# Shares of the scale.
+TEMPERATURES = (1 / 40, 1 / 80, 1 / 160)
+LARGEST_MOVE = 0.4  # beyond which the choices are no longer a row's good ones
+SCALINGS = 10  # at each temperature
+OVERSHOOT, MOMENTUM = 1.3, 0.8  # plain scaling moves demand between clusters only slowly
+
+
+def balanced_prices(scores: Scores, prices: Doubles, spread: float) -> Doubles | None:
+    """Prices near these, at which rows that choose by softmax want each column about once (Cuturi 2013).
+
+    One more row, with a score of zero and a weight of m - n, takes up the columns that are left over. None where the
+    choices tie.
+    """
+    spare = len(prices) - len(scores.matrix)
+    prices = np.maximum(prices, np.partition(prices, spare)[spare])
+    costs = (prices - prices.min()).astype(np.float32)
+    columns, values = _choices(scores, costs)
+    scale = min(spread, DEPTHS * float(np.median(sample(values).max(axis=1) - np.median(sample(values), axis=1))))
+    if scale <= 2.0**-16 * spread + 1e-20:
+        return None
+    moves, demand = np.zeros((2, len(prices)), np.float32)
+    choices = np.empty_like(values)
+    for share in TEMPERATURES:
+        temperature, most = np.float32(share * scale), np.float32(LARGEST_MOVE * scale)
+        _log_choices(columns, values, moves, temperature, choices)
+        np.exp(choices, out=choices)
+        left_over = np.exp(np.maximum(((costs + moves).min() - costs - moves) / temperature, -40))
+        low, high = np.maximum((moves - most) / temperature, -15), np.minimum((moves + most) / temperature, 15)
+        log_appeal, speed = np.zeros((2, len(prices)), np.float32)
+        for _ in range(SCALINGS):
+            appeal = np.exp(log_appeal)
+            np.multiply(left_over, spare / (left_over * appeal).sum(), out=demand)
+            _add_demand(columns, choices, appeal, demand)
+            speed = MOMENTUM * speed - OVERSHOOT * np.log((demand * appeal).clip(1e-2, 1e2))
+            speed = (log_appeal + speed).clip(low, high) - log_appeal
+            log_appeal += speed
+        moves -= temperature * log_appeal
+    balanced: Doubles = prices + moves
+    return balanced
+
+
+def _choices(scores: Scores, costs: Floats) -> tuple[NDArray[np.int32], Floats]:
+    """Each row's good columns, and their values at these costs."""
+    shape, a, b = (len(scores.matrix), CHOICES), scores.row_tails, scores.column_tails
+    columns, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
+    handicaps = costs + a.length.mean() * b.length if len(a.codes) else costs  # a long tail inflates a column's bounds
+    over_rows(lambda i, j: _choose(i, j, scores, handicaps, costs, columns, values, new_keys()), len(columns))
+    return columns, values
+
+
+@vector_kernel
+def _choose(
+    start: int,
+    stop: int,
+    scores: Scores,
+    handicaps: Floats,
+    costs: Floats,
+    columns: NDArray[np.int32],
+    values: Floats,
+    keys: Keys,
+) -> None:
+    """Places that are left over get a value that no row would choose."""
+    for row in range(start, stop):
+        count, _ = candidates(scores, row, min(row + 1, stop - 1), handicaps, CHOICES - CHOICES // 10, keys)
+        found = keys.columns[: min(count, CHOICES)]
+        if len(scores.row_tails.codes):
+            add_tails(scores, row, found)
+        for slot in range(CHOICES):
+            column = columns[row, slot] = found[slot] if slot < len(found) else row
+            values[row, slot] = (
+                scores.matrix[row, column] * scores.unit[row] - costs[column] if slot < len(found) else -1e20
+            )
+
+
+@vector_kernel
+def _log_choices(columns: NDArray[Any], values: Floats, moves: Floats, temperature: np.float32, out: Floats) -> None:
+    """Held above a floor, since denormal numbers are slow."""
+    for row in range(len(columns)):
+        best = np.float32(-np.inf)
+        for slot in range(CHOICES):
+            out[row, slot] = values[row, slot] - moves[np.uint32(columns[row, slot])]
+            best = max(best, out[row, slot])
+        for slot in range(CHOICES):
+            out[row, slot] = max((out[row, slot] - best) / temperature, np.float32(-40))
+
+
+@vector_kernel
+def _add_demand(columns: NDArray[Any], choices: Floats, appeal: Floats, demand: Floats) -> None:
+    """Each column's demand, for each unit of its own appeal."""
+    for row in range(len(columns)):
+        total = np.float32(0)
+        for slot in range(CHOICES):
+            total += choices[row, slot] * appeal[np.uint32(columns[row, slot])]
+        share = np.float32(1) / total
+        for slot in range(CHOICES):
+            demand[np.uint32(columns[row, slot])] += choices[row, slot] * share
