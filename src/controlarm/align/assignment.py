@@ -22,7 +22,7 @@ from controlarm.arrays.rows import Doubles, Indices, Rows, comparable_rows
 from controlarm.errors import UserError
 
 MAX_SCORES = 2**32
-TRIAL_STRIDE, LEAST_FOR_TRIAL = 7, 1024  # rows
+TRIAL_STRIDE, LEAST_FOR_TRIAL = 7, 6000  # rows
 CALLS_A_SCREEN = 8
 
 
@@ -89,6 +89,7 @@ class Matcher:
             end = run_auction(opening := on_host(*screened_scores(rows, columns, screen, entries, guess.profits)))
             if end is End.BLURRED:
                 self._calls_without_screening, self._last_screen = 10, None  # the next problems will be much the same
+                guess = Guess(True, None, np.maximum(opening.market.prices, opening.market.floor))
         if end is End.BLURRED:
             self._calls_without_screening -= 1
             end = run_auction(opening := on_host(*full_scores(rows, columns, matrix, guess.profits)))

@@ -20,6 +20,7 @@ DEPTHS = 10  # in a scale, where a depth is how far a row's middle choice typica
 # Shares of the scale.
 TEMPERATURES = (1 / 40, 1 / 80, 1 / 160)
 LARGEST_MOVE = 0.4  # beyond which the choices are no longer a row's good ones
+TRIES, STUCK = 4, 1 / 100  # rows choose afresh while this share of the prices makes most of the largest move
 SCALINGS = 10  # at each temperature
 OVERSHOOT, MOMENTUM = 1.3, 0.8  # plain scaling moves demand between clusters only slowly
 
@@ -30,6 +31,16 @@ def balanced_prices(scores: Scores, prices: Doubles, spread: float) -> Doubles |
     One more row, with a score of zero and a weight of m - n, takes up the columns that are left over. None where the
     choices tie.
     """
+    for _ in range(TRIES):
+        if not (balanced := _balance(scores, prices, spread)):
+            return None
+        prices, stuck = balanced
+        if stuck < STUCK:
+            break
+    return prices
+
+
+def _balance(scores: Scores, prices: Doubles, spread: float) -> tuple[Doubles, float] | None:
     spare = len(prices) - len(scores.matrix)
     prices = np.maximum(prices, np.partition(prices, spare)[spare])
     costs = (prices - prices.min()).astype(np.float32)
@@ -54,8 +65,7 @@ def balanced_prices(scores: Scores, prices: Doubles, spread: float) -> Doubles |
             speed = (log_appeal + speed).clip(low, high) - log_appeal
             log_appeal += speed
         moves -= temperature * log_appeal
-    balanced: Doubles = prices + moves
-    return balanced
+    return prices + moves, float(np.mean(np.abs(moves - np.median(moves)) > 0.6 * most))
 
 
 def _choices(scores: Scores, costs: Floats) -> tuple[NDArray[np.int32], Floats]:

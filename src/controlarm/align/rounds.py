@@ -14,7 +14,7 @@ from controlarm.arrays.rows import Reals
 
 # These set the time taken, never the optimum.
 STEP_RATIO = 5
-BIDS_PER_ROW = 24  # between two looks at how the auction is going
+BIDS_PER_ROW = 8  # between two looks at how the auction is going
 PROOF_PASSES = 12  # over the matrix: about the cost of one more round of bids on tied scores
 RESCORES_PER_ROW = 32  # of four scores each, beyond which the whole float32 matrix is cheaper
 
