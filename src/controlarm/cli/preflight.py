@@ -56,7 +56,8 @@ def check_pinned_files(study: Path) -> None:
         hashes = [pin["sha256"] for pin in pins if "sha256" in pin] if isinstance(pins, list) else []
         command = f"controlarm rewrites add {kind} {name} PATH"
         for sha256 in hashes:
-            _check_file(Place(root, "table", sha256, command), sha256)
+            place = Place(root, "table", sha256, command)
+            place.require_unchanged(sha256, partial(_check_table, place))
         Place(root, "tables", sha256_json(hashes), command).require_unchanged(hashes, partial(_tables_in, kind))
     in_use = json.dumps(settings | {"conf": conf | {"encoders": None}})
     for name, encoder in conf.get("encoders", {}).items():
@@ -97,6 +98,12 @@ def _check_set(place: Place, _: Path) -> list[str]:
     from controlarm.studies.leakage.sets import sha256_set
 
     return [place.locate(place.name, digest=sha256_set).name]
+
+
+def _check_table(place: Place, _: Path) -> list[str]:
+    from controlarm.studies.rewrites.pins import digest
+
+    return [place.locate(place.name, digest=partial(digest, place.root, place.name)).name]
 
 
 def _check_model(name: str, entry: Any, _: Path) -> list[str]:

@@ -36,7 +36,7 @@ def add(
     doc_id: str | None,
     others: tuple[str, ...],
 ) -> None:
-    """Pin the file or folder PATH by SHA-256 under NAME.
+    """Pin the file or folder PATH by a keyed SHA-256 under NAME.
 
     \b
     source   pairs: doc_id, original, rewrite, and any further fields

@@ -12,6 +12,7 @@ from controlarm.studies.rewrites.analysis.contamination import has_text
 from controlarm.studies.rewrites.analysis.spend import spend_table
 from controlarm.studies.rewrites.attached import FILE, attach
 from controlarm.studies.rewrites.corpus.add import add_source
+from controlarm.studies.rewrites.corpus.source import load_source
 from controlarm.studies.rewrites.frames import read_tables
 from controlarm.studies.rewrites.params import load_params
 from controlarm.studies.rewrites.pins import files_of, remember_folder
@@ -38,7 +39,7 @@ def add_files(kind: str, name: str, path: Path, replace: bool, columns: Mapping[
     files = files_of(path, kind)
     if kind == "source":
         count = add_source(name, files, replace, columns)
-        remember_folder(path, files)
+        remember_folder(path, load_source(name).files)
         return f"conf/source/{name}.yaml pins {count:,} pairs. Review it, and set `source: {name}` in params.yaml."
     if columns:
         raise UserError(f"only a source takes the names of columns; rename those of this {kind} in its file")
@@ -47,8 +48,7 @@ def add_files(kind: str, name: str, path: Path, replace: bool, columns: Mapping[
     source = load_params().source
     if not (count := _count(kind, name, files, layout.PLAN.exists() and load_standing().source == source)):
         raise UserError(f"{path} holds no {UNITS[kind]}s; fill it in and save it, or name another")
-    attach(kind, source, name, files, replace)
-    remember_folder(path, files)
+    remember_folder(path, attach(kind, source, name, files, replace))
     return f"{FILE} pins {count:,} {UNITS[kind]}{'s' * (count > 1)} for the source {source}. Run `dvc repro`."
 
 

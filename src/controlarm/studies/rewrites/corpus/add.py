@@ -12,7 +12,7 @@ from controlarm.provenance.atomic import write_text
 from controlarm.settings import parse_settings
 from controlarm.studies.rewrites.corpus.read import read_pairs
 from controlarm.studies.rewrites.corpus.source import Columns, load_source
-from controlarm.studies.rewrites.pins import pin, remember
+from controlarm.studies.rewrites.pins import pin_files
 
 NEW_SOURCE = """\
 files: []
@@ -31,21 +31,20 @@ def add_source(name: str, files: Sequence[Path], replace: bool, named: Mapping[s
 
     `named` holds the user's names for some columns.
     """
-    pins, path, names = [pin(file) for file in files], Path(f"conf/source/{name}.yaml"), dict(named or {})
+    path, names, kept = Path(f"conf/source/{name}.yaml"), dict(named or {}), []
     if path.exists():
         source = load_source(name)
         if source.demo:
             raise UserError(f"{name} is a generated source; choose another name")
-        if source.files != pins and not replace:
-            raise UserError(f"the source {name} already pins other files; choose another name, or pass --replace")
+        kept = [] if replace else source.files
         names = source.columns.model_dump(exclude_defaults=True) | names
-    count = read_pairs(files, parse_settings(names, Columns, "the columns")).height
-    for file, pinned in zip(files, pins, strict=True):
-        remember(file, pinned)
+    pairs = read_pairs(files, parse_settings(names, Columns, "the columns"))
+    if not (pins := pin_files(files, kept, "" if pairs["original"].n_unique() > 1 else None)):
+        raise UserError(f"the source {name} already pins other files; choose another name, or pass --replace")
     settings = path.read_text("utf-8-sig") if path.exists() else NEW_SOURCE
     settings = _with_entry(settings, "files", [pinned.model_dump() for pinned in pins])
     write_text(path, _with_entry(settings, "columns", names) if named else settings)
-    return count
+    return pairs.height
 
 
 def _with_entry(settings: str, key: str, value: object) -> str:
