@@ -134,9 +134,12 @@ def test_the_answer_findings_failures_and_registration(amended_page):
     text = words(amended_page)
     assert answer_of(amended_page) == (
         "Removing the 30 training texts (30%) that describe a training image cost 0.05 more than removing as much at "
-        "random, and the loss is larger than the margin of 0.02. Removing the 21 training texts (21%) that describe a "
+        "random, and the loss is larger than the margin of 0.02. This assumes that random removals shift the score "
+        "roughly normally; without that, 3 of them give only p = 0.5, adjusted. "
+        "Removing the 21 training texts (21%) that describe a "
         "validation image could not be judged, since its fits are incomplete."
     )
+    assert "adjusted, assuming roughly normal mask shifts" in text and "The second assumes roughly normal" in text
     assert "Training overlap (D minus Rp, exploratory) worse than random loss above the margin +0.0500" in text
     assert "Incomplete It supports no conclusion, because the fit random_drop_validation_size_matched-0/seed-3" in text
     assert text.count("Random control of C (Rv, diagnostic-only) MemoryError: <out> of memory") == 3

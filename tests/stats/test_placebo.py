@@ -63,3 +63,13 @@ def test_one_seed_gets_an_interval_that_ends_where_its_test_turns(seed, masks):
 def test_scores_that_differ_by_rounding_alone_are_a_tie(design):
     controls = np.full((design.seeds, design.masks), 0.3)
     assert paired_effect([0.1 + 0.2] * design.seeds, controls, fresh_masks=design.fresh_masks).p_placebo == 1
+
+
+@pytest.mark.parametrize("masks", [3, 10, 18, 19, 25, 38])
+def test_only_the_outermost_mask_can_be_flagged_however_far_from_normal_the_shifts_are(masks):
+    random = np.random.default_rng(0)
+    shifts = np.r_[1, 1.01, np.zeros(masks - 1)]  # two masks lost the row that decides the score
+    scores = shifts + random.normal(0, 0.001, (5, masks + 1))
+    each_as_targeted = np.stack([np.roll(scores, -mask, axis=1) for mask in range(masks + 1)])
+    assert set(np.flatnonzero(placebo_p(each_as_targeted) <= 0.05)) <= {1}
+    assert paired_effect(scores[:, 0] + 100, scores[:, 1:]).p_placebo <= 0.025

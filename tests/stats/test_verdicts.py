@@ -84,3 +84,25 @@ def test_general_harm_is_not_leakage(on_leaked, on_clean, direction):
     assert verdicts["leaked less clean"].effect.estimate == pytest.approx(on_leaked - on_clean, abs=0.03)
     with pytest.raises(UserError, match=r"\[seed, mask, item\]"):
         judge_items(targeted, scores[:, 1:], Scale(), leaked[1:])
+
+
+@pytest.mark.parametrize(
+    ("loss", "masks", "family", "ending"),
+    [
+        (0.1, 3, 1, "roughly normally; without that, 3 of them give only p = 0.25."),
+        (-0.03, 9, 2, "9 of them give only p = 0.2, adjusted."),
+        (0.1, 19, 2, "19 of them give only p = 0.1, adjusted."),
+        (0.1, 19, 1, "the margin of 0.02."),
+        (0.1, 39, 2, "the margin of 0.02."),
+        (0, 3, 1, "of the time)."),
+    ],
+)
+def test_a_direction_that_ranks_do_not_bear_out_states_its_assumption(loss, masks, family, ending):
+    verdict, *_ = judge([arms(loss, masks=masks), None][:family], SCALE)
+    assert verdict.sentence().endswith(ending)
+    assert verdict.effect.assumes == (None if masks == 39 else "roughly normal mask shifts")
+
+
+def test_fresh_masks_have_no_rank_to_fall_back_on():
+    scores = arms(0.1, seeds=40, masks=1)
+    assert judge_alone(Arms(scores.targeted, scores.controls, True), SCALE).sentence().endswith("roughly normally.")

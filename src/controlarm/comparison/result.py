@@ -72,4 +72,5 @@ class Comparison:
 def _described(effect: Effect) -> str:
     bounded = math.isfinite(effect.high - effect.low)
     interval = f"95% interval {effect.low:+z.3g} to {effect.high:+z.3g}" if bounded else "too few fits for an interval"
-    return f"{effect.estimate:+z.3g} ({interval}), placebo p = {effect.p_placebo:.2g}"
+    assuming = f", assuming {effect.assumes}" if effect.assumes else ""
+    return f"{effect.estimate:+z.3g} ({interval}), placebo p = {effect.p_placebo:.2g}{assuming}"

@@ -13,13 +13,14 @@ from scipy.special import stdtrit
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 from controlarm.stats.arrays import Doubles, finite_floats
-from controlarm.stats.placebo import is_exact, placebo_p, rank_p, rank_reach
+from controlarm.stats.placebo import NORMAL_SHIFTS, is_exact, placebo_p, rank_p, rank_reach
 
 ALPHA = 0.05
 RELABELLINGS = 20_000
 TRIM = 0.2
 CHANCE_FACTOR = 3  # about the 95% point of F for 3 masks and 20 seeds
 P_VALUE_STEPS = 10**9
+PLACEBO_FIELDS = "p_placebo", "p_rank", "assumes"  # of an Effect, which are reported together
 
 PROCEDURE = (
     "Mean within-seed difference between the targeted arm and its controls, with a two-sided 95% interval. On each "
@@ -28,8 +29,9 @@ PROCEDURE = (
     "error times Student's t with masks - 1 degrees of freedom. The two add in quadrature. With one seed, the interval "
     "inverts the rank test among masks. The direction verdict rests on the placebo test, which asks whether one more "
     "random mask would differ as much: by rank among the masks with one seed or 39 masks or more, and otherwise by "
-    "both a normal prediction interval for one mask and the permutation test. The margin verdict rests on the smallest "
-    "level at which the interval leaves out the margin, and allows for failures that the fits did not show."
+    "both a normal prediction interval for one mask and the permutation test, and from 19 masks by rank too. "
+    "The margin verdict rests on the smallest level at which the interval leaves out the margin, and allows for "
+    "failures that the fits did not show."
 )
 ASSUMPTIONS = (
     "Fit seeds are independent, and control masks are independent draws from the sampler.",
@@ -45,6 +47,8 @@ class Effect:
 
     `p_value` asks whether the targeted mask differs from the *mean* of random masks, as any single mask does a little.
     `p_placebo` asks whether one more random mask would differ this much, and is the one to judge a removal by.
+    With few masks it `assumes` how they shift the score. `p_rank` is what their ranks give without that assumption,
+    and is 1 for fresh masks, which cannot be ranked.
 
     The bounds are infinite where there are too few fits for any outcome to be significant. `seed_part` and
     `mask_part` are the two intervals that add in quadrature; the latter is None where masks have no part of their own.
@@ -57,6 +61,8 @@ class Effect:
     p_placebo: float
     seed_part: tuple[float, float]
     mask_part: tuple[float, float] | None
+    p_rank: float
+    assumes: str | None
 
 
 def paired_effect(targeted: Any, controls: Any, *, fresh_masks: bool = False) -> Effect:
@@ -92,6 +98,8 @@ class PairedTest:
             p_placebo=self._p_placebo(),
             seed_part=(centre - self._seed_reach(-1, ALPHA), centre + self._seed_reach(1, ALPHA)),
             mask_part=(centre - mask_reach, centre + mask_reach) if self.has_mask_part else None,
+            p_rank=1.0 if self.fresh_masks else float(rank_p(self.scores.mean(axis=0))),
+            assumes=None if is_exact(self.seeds, self.masks, self.fresh_masks) else NORMAL_SHIFTS,
         )
 
     def p_value(self, effect: float) -> float:

@@ -11,6 +11,8 @@ from scipy.special import stdtr
 from controlarm.stats.arrays import Doubles
 
 EXACT_FROM_MASKS = 39  # the fewest whose ranks can pass Holm's correction for two tests
+RANKED_FROM_MASKS = 19  # the fewest whose ranks can reach 0.05
+NORMAL_SHIFTS = "roughly normal mask shifts"
 ROUNDING = 1e-12  # a difference this small beside the scores is a tie
 OUTLYING = 4.5  # median absolute deviations, or three SDs of normal scores
 SEEDS_AND_MASKS = -2, -1
@@ -42,7 +44,10 @@ def placebo_p(scores: Doubles, fresh_masks: bool = False) -> Doubles:
         return np.ones_like(gap)
     predicted = _student_p(gap, means[..., 1:].var(axis=-1, ddof=1) * (1 + 1 / masks), masks - 1)
     # The normal model only places the targeted mask within its rank, so it errs by 1 / (masks + 1) at most.
-    return np.asarray(np.maximum(predicted, rank_p(means) - 1 / (masks + 1)))
+    # Where ranks can decide, it places the outermost mask alone, and so cannot err at 0.05.
+    ranked, step = rank_p(means), 1 / (masks + 1)
+    is_placed = (ranked < 2 * step - ROUNDING) | (masks < RANKED_FROM_MASKS)
+    return np.asarray(np.maximum(predicted, ranked - step * is_placed))
 
 
 def rank_p(means: Doubles) -> Doubles:

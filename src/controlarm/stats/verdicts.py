@@ -83,6 +83,7 @@ class Verdict:
     bad_controls: BadFits
     decidable: bool
     p_placebo_holm: float
+    p_rank_holm: float
     p_margin_holm: float | None
     direction: str
     margin: str | None
@@ -92,7 +93,7 @@ class Verdict:
         return float(np.mean(self.mask_scores))
 
     def sentence(self, removal: str = "Removing the leaked rows") -> str:
-        """Both verdicts in plain words."""
+        """Both verdicts in plain words, and the assumption of a direction that ranks alone do not bear out."""
         if self.direction == DID_NOT_WORK:
             return (
                 f"The method did not work: after a random removal it scores {self.control_score:.3g}, where chance is "
@@ -113,7 +114,17 @@ class Verdict:
             opening = f"{removal} could not be told from removing as much at random"
         else:
             opening = f"{removal} cannot be told from removing as much at random with so few masks and seeds"
-        return f"{opening}{self._margin_clause()}."
+        return f"{opening}{self._margin_clause()}.{self._assumption()}"
+
+    def _assumption(self) -> str:
+        if self.direction == NOT_DETECTED or self.p_rank_holm <= ALPHA:
+            return ""
+        assumes = " This assumes that random removals shift the score roughly normally"
+        if self.effect.p_rank == 1:
+            return f"{assumes}."
+        adjusted = ", adjusted" * (self.p_rank_holm != self.effect.p_rank)
+        ranked = f"p = {self.p_rank_holm:.2g}{adjusted}"
+        return f"{assumes}; without that, {len(self.mask_scores)} of them give only {ranked}."
 
     def _margin_clause(self) -> str:
         if self.margin is None:
@@ -141,10 +152,11 @@ def judge(family: Sequence[Arms | None], scale: Scale) -> list[Verdict | None]:
     tests = [_test(arms, scale) if arms else None for arms in family]
     effects = [test.effect() if test else None for test in tests]
     p_placebo = holm([effect.p_placebo if effect else 1 for effect in effects]).tolist()
+    p_rank = holm([effect.p_rank if effect else 1 for effect in effects]).tolist()
     p_margin = holm([test.p_value(scale.margin) if test and scale.margin else 1 for test in tests]).tolist()
     return [
-        _verdict(test, effect, scale, placebo, margin, len(family)) if test and effect else None
-        for test, effect, placebo, margin in zip(tests, effects, p_placebo, p_margin, strict=True)
+        _verdict(test, effect, scale, placebo, rank, margin, len(family)) if test and effect else None
+        for test, effect, placebo, rank, margin in zip(tests, effects, p_placebo, p_rank, p_margin, strict=True)
     ]
 
 
@@ -164,7 +176,9 @@ def _test(arms: Arms, scale: Scale) -> PairedTest:
     return PairedTest(losses[:, 0], losses[:, 1:], arms.fresh_masks)
 
 
-def _verdict(test: PairedTest, effect: Effect, scale: Scale, p_placebo: float, p_margin: float, family: int) -> Verdict:
+def _verdict(
+    test: PairedTest, effect: Effect, scale: Scale, p_placebo: float, p_rank: float, p_margin: float, family: int
+) -> Verdict:
     scores = scale.loss(test.scores)  # turned back
     targeted, controls = scores[:, 0], scores[:, 1:]
     if scale.at_chance(controls.mean()):
@@ -181,6 +195,7 @@ def _verdict(test: PairedTest, effect: Effect, scale: Scale, p_placebo: float, p
         bad_controls=scale.bad_fits(controls),
         decidable=least_p(test.seeds, test.masks, test.fresh_masks) * family <= ALPHA or p_placebo <= ALPHA,
         p_placebo_holm=p_placebo,
+        p_rank_holm=p_rank,
         p_margin_holm=p_margin if scale.margin else None,
         direction=direction,
         margin=margin if scale.margin else None,

@@ -5,6 +5,7 @@ from typing import Any
 
 from controlarm.registry.study import CONFIRMATORY, EXPLORATORY, Label
 from controlarm.stats.items import ALL
+from controlarm.stats.paired import PLACEBO_FIELDS
 from controlarm.studies.leakage.analysis import Finding
 from controlarm.studies.leakage.masks import ALL_ROWS, CLEANED, RANDOM, Masks
 
@@ -32,7 +33,7 @@ def summary_of(findings: list[Finding], masks: Masks, label: Label) -> Row:
         "test_leaked": float(masks.test_leaked.mean()),
         "score": {row["arm"]: row["mean"] for row in _arms(primary, masks)},
     }
-    kept = "estimate", "low", "high", "p_placebo", "direction", "margin"
+    kept = "estimate", "low", "high", *PLACEBO_FIELDS, "direction", "margin"
     loss = next((row for row in _effects(primary) if row["test_items"] == ALL), None)
     return summary | ({"loss": {key: loss[key] for key in kept}} if loss else {})
 
@@ -53,7 +54,7 @@ def _arms(finding: Finding, masks: Masks) -> Iterator[Row]:
 
 def _effects(finding: Finding) -> Iterator[Row]:
     for items, verdict in finding.comparison.verdicts.items() if finding.comparison else ():
-        numbers = {name: getattr(verdict.effect, name) for name in ("estimate", "low", "high", "p_placebo")}
+        numbers = {name: getattr(verdict.effect, name) for name in ("estimate", "low", "high", *PLACEBO_FIELDS)}
         yield {"test_items": items} | numbers | {"direction": verdict.direction, "margin": verdict.margin}
 
 

@@ -11,7 +11,7 @@ from controlarm.stats import Effect, holm, paired_effect
 from controlarm.stats.arrays import Doubles
 from controlarm.stats.bootstrap import clustered_bootstrap
 from controlarm.stats.items import difference
-from controlarm.stats.paired import seed_interval
+from controlarm.stats.paired import PLACEBO_FIELDS, seed_interval
 from controlarm.stats.verdicts import (
     DID_NOT_WORK,
     EXCEEDED,
@@ -68,6 +68,11 @@ class Contrast:
     @property
     def p_placebo(self) -> float | None:
         return self.verdict.effect.p_placebo if self.verdict else None
+
+    @property
+    def placebo(self) -> dict[str, float | str | None]:
+        """For tables, so that `p_placebo` never travels without its assumption."""
+        return {name: getattr(self.verdict.effect, name) if self.verdict else None for name in PLACEBO_FIELDS}
 
     @property
     def p_placebo_holm(self) -> float | None:

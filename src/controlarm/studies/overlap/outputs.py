@@ -66,7 +66,7 @@ def _effect_summary(contrast: Contrast) -> dict[str, Any]:
     if not (effect := contrast.effect):
         return verdicts | {"reason": contrast.reason}
     numbers = {"estimate": effect.estimate, "low": effect.low, "high": effect.high}
-    return numbers | {"p_holm": contrast.p_holm, "p_placebo": contrast.p_placebo} | verdicts
+    return numbers | {"p_holm": contrast.p_holm} | contrast.placebo | verdicts
 
 
 def _frame(rows: tables.Records, analysis: Analysis) -> pl.DataFrame:
@@ -97,7 +97,8 @@ def _heading(column: str) -> str:
         "foscttm": "FOSCTTM",
         "p_value": "p",
         "p_placebo": "Placebo p",
-        "p_placebo_holm": "After Holm",
+        "p_rank": "By rank",
+        "p_placebo_holm": "Placebo p after Holm",
         "foscttm_sd": "SD",
         "foscttm_median": "Median fit",
         "foscttm_worst": "Worst fit",

@@ -6,12 +6,12 @@ from typing import Any
 
 from controlarm.masks.arms import DISJOINT, HOLDOUT, PRIMARY_CONTRASTS
 from controlarm.retrieval.metrics import summarise
+from controlarm.stats.paired import PLACEBO_FIELDS
 from controlarm.studies.overlap.analysis import Analysis
 from controlarm.studies.overlap.scores import VIEWS, gallery_size, recall_curve, spaced_ranks
 
 METRICS = [name for name in summarise([], [], 2) if name != "queries"]
 COUNTS = "train_x_rows", "train_y_rows", "train_y_sources", "in_validation", "in_training", "unknown"
-P_VALUES = "p_holm", "p_placebo", "p_placebo_holm", "p_margin_holm"
 CURVE_POINTS = 30
 
 Records = Iterator[dict[str, Any]]
@@ -90,7 +90,10 @@ def contrast_rows(analysis: Analysis) -> Records:
             "targeted": contrast.targeted.label,
             "control": contrast.control.label,
             **{field: getattr(effect, field, None) for field in ("estimate", "low", "high", "p_value")},
-            **{field: getattr(contrast, field) for field in P_VALUES},
+            "p_holm": contrast.p_holm,
+            **contrast.placebo,
+            "p_placebo_holm": contrast.p_placebo_holm,
+            "p_margin_holm": contrast.p_margin_holm,
             "direction": contrast.direction,
             "margin": contrast.margin,
             "standing": contrast.standing,
@@ -130,7 +133,7 @@ def method_rows(analysis: Analysis) -> Records:
     for each in [analysis, *analysis.others] if analysis.others else []:
         results = each.results
         about = {"method": results.method, "role": "primary" if results.primary else "secondary"}
-        rest = dict.fromkeys(["low", "high", "p_value", "p_placebo", "direction"]) | {
+        rest = dict.fromkeys(["low", "high", "p_value", *PLACEBO_FIELDS, "direction"]) | {
             "standing": results.plan["standing"]
         }
         for scores in each.scores.values():
@@ -140,11 +143,7 @@ def method_rows(analysis: Analysis) -> Records:
                 numbers = {
                     name: getattr(contrast.effect, name, None) for name in ("estimate", "low", "high", "p_value")
                 }
-                verdict = {
-                    "p_placebo": contrast.p_placebo,
-                    "direction": contrast.direction,
-                    "standing": contrast.standing,
-                }
+                verdict = contrast.placebo | {"direction": contrast.direction, "standing": contrast.standing}
                 yield about | {"quantity": contrast.name} | numbers | verdict
 
 
