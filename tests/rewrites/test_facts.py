@@ -13,6 +13,18 @@ from controlarm.rewrites.metrics.score import score_pairs
         ("Each got 20 ml of saline.", "Each got 20 l of saline.", "quantity: 20 ml -> 20 l"),
         ("It costs $4 million.", "It costs $4 billion.", "quantity: 4 million -> 4 billion"),
         ("The dose is 2 mg/kg.", "The dose is 2 mg/g.", "quantity: 2 mg/kg -> 2 mg/g"),
+        ("It has 10k users.", "It has 10M users.", "quantity: 10k -> 10M"),
+        ("It has 10K users.", "It has 10 users.", "quantity: 10K -> 10"),
+        ("It costs $5m.", "It costs $5bn.", "quantity: 5m -> 5bn"),
+        ("It has 7B weights.", "It has 7 million weights.", "quantity: 7B -> 7 million"),
+        ("It is 5 m long.", "It is 5 million long.", "quantity: 5 m -> 5 million"),
+        ("We saw hundreds of owls.", "We saw thousands of owls.", "quantity: hundreds -> thousands"),
+        ("The dose is 5 mg/kg.", "The dose is 5 mg.", "quantity: 5 mg/kg -> 5 mg"),
+        ("The dose is 5 mg.", "The dose is 5 mg/m2.", "quantity: 5 mg -> 5 mg/m2"),
+        ("Give 5 mg/kg/day for 3 days.", "Give 5 mg/kg for 3 days.", "quantity: 5 mg/kg/day -> 5 mg/kg"),
+        ("The dose is 5 mg/day.", "The dose is 5 mg weekly.", "quantity: 5 mg/day -> 5 mg"),
+        ("It went at 60 mph.", "It went at 60 km/h.", "quantity: 60 mph -> 60 km/h"),
+        ("It went at 60 knots.", "It went at 60 kph.", "quantity: 60 knots -> 60 kph"),
         ("We saw twenty-one owls.", "We saw twenty owls.", "quantity: twenty-one -> twenty"),
         ("It is the first trial here.", "It is the second trial here.", "quantity: first -> second"),
         ("It fell by 8%.", "It fell by 8.", "quantity: 8% -> 8"),
@@ -41,6 +53,23 @@ def test_each_kind_of_change_is_listed(original, output, change):
     ("first", "second"),
     [
         ("We saw two hundred and five owls.", "We saw 205 owls."),
+        ("It has 7B weights.", "It has 7 billion weights."),
+        ("It has 10k users.", "It has 10,000 users."),
+        ("It has 2-3M users.", "It has 2 million to 3 million users."),
+        ("It grew from 500 to 2k users.", "It grew from 500 users to 2,000."),
+        ("It costs $1.5m.", "It costs 1.5 million dollars."),
+        ("It has 5m users.", "It has five million users."),
+        ("It is 5m long.", "It is 5 metres long."),
+        ("We used 0.5M salt.", "We used 500 mM salt."),
+        ("It melts at 300K.", "It melts at 300 kelvin."),
+        ("It is in Figure 2B.", "It is in panel B of Figure 2."),
+        ("We saw thousands of owls.", "We saw many owls."),
+        ("The dose is 5 mg/kg/day.", "The daily dose is 5 mg for each kilogram."),
+        ("The dose is 5 mg/m².", "The dose is 5 mg per square metre."),
+        ("It holds 5 mg/ml.", "It holds 5 g/l."),
+        ("It went at 60 mph.", "It went at 60 miles an hour."),
+        ("It went at 60 kph.", "It went at 60 km/h."),
+        ("It pays $9 per year.", "It pays $9 per annum."),
         ("It weighs 1.5 kg.", "It weighs 1,500 grams."),
         ("About half of them left.", "Roughly 50% of them left."),
         ("It took 2-3 million years.", "It took 2 million to 3 million years."),
@@ -67,7 +96,9 @@ def test_a_rewording_changes_nothing(first, second):
 PIECES = (
     "one two hundred and half a third of 5 1e999 0 % mg / per - . , not non up to more Oslo US un safe rose fell $ ° 's"
 )
-TEXTS = st.lists(st.sampled_from([*PIECES.split(), "[[EQ1]]", "²", "٣", "İ"]), max_size=12).map(" ".join)
+TEXTS = st.lists(
+    st.sampled_from([*PIECES.split(), "k", "M", "square", "m", "mph", "[[EQ1]]", "²", "٣", "İ"]), max_size=12
+).map(" ".join)
 
 
 @given(TEXTS, TEXTS)

@@ -56,7 +56,8 @@ def changed_facts(output: str, original: str) -> list[Change]:
 @lru_cache(256)
 def _facts_of(text: str) -> _Facts:
     words = Words.of(text)
-    return _Facts(words, quantities_in(words), names_in(words))
+    quantities = quantities_in(words)
+    return _Facts(words, quantities, names_in(words, quantities))
 
 
 def _quantities(old: _Facts, new: _Facts) -> Iterator[Change]:

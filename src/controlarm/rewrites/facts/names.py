@@ -1,10 +1,11 @@
 """Names: capitalised words within a sentence, acronyms, and words with a digit such as GPT-3."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from controlarm.rewrites.facts.quantities import OPENERS
+from controlarm.rewrites.facts.quantities import OPENERS, Quantity
 from controlarm.rewrites.facts.units import UNITS
 from controlarm.rewrites.facts.words import Words
 from controlarm.rewrites.metrics.lexicon import DISCOURSE_MARKERS, FUNCTION_WORDS, words_of
@@ -35,10 +36,12 @@ def key_of(word: str) -> str:
     return re.sub(r"'s$|[-.]", "", word.lower())
 
 
-def names_in(words: Words) -> list[Name]:
+def names_in(words: Words, quantities: Sequence[Quantity]) -> list[Name]:
+    """No part of a quantity is a name, as the B of 7B might seem."""
     found: list[Name] = []
+    taken = {place for each in quantities for place in range(each.start, each.stop)}
     for place, word in enumerate(words.spelled):
-        if not word[0].isalpha() or (word.isalpha() and word.islower()):
+        if place in taken or not word[0].isalpha() or (word.isalpha() and word.islower()):
             continue
         lower, marked = words.lower[place], any(letter.isupper() or letter.isdigit() for letter in word[1:])
         measured = place and (words.is_number[place - 1] or words.at(place - 1) in ("/", "°", "degrees", "per"))

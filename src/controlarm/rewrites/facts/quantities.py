@@ -1,10 +1,14 @@
 """Quantities by value, in digits or words, with their unit and bound."""
 
+import math
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from fractions import Fraction
 
-from controlarm.rewrites.facts.units import PERCENT, UNITS, Unit
+from controlarm.rewrites.facts.units import PERCENT, PERIODS, RATES, UNITS, Unit, raised
 from controlarm.rewrites.facts.words import Words
 from controlarm.rewrites.metrics.factual import numbers_in
 from controlarm.rewrites.metrics.lexicon import words_of
@@ -19,11 +23,20 @@ CARDINALS = {word: n for n, word in enumerate(_SMALL.split())} | {
 }
 ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
 MAGNITUDES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+ABBREVIATED = {
+    word: 1000**power
+    for power, words in enumerate(["k", "m mn mln", "b bn bln", "t tn trn"], 1)
+    for word in words.split()
+}
+CURRENCIES = words_of("$ € £ ¥")
+_NUMBERED = words_of("fig fig. figs. figure figures table section eq. equation stage phase type grade class room")
 MULTIPLES = {"twice": 2, "doubled": 2, "thrice": 3, "tripled": 3, "quadrupled": 4} | {
     f"{word}fold": n for word, n in CARDINALS.items()
 }
 # These often state no quantity, so a text may gain or lose one. They can still answer to a number.
 LOOSE = ORDINALS | {"single": 1, "once": 1, "both": 2, "pair": 2, "double": 2, "dual": 2, "triple": 3, "trio": 3}
+VAGUE = {f"{word}s": n for word, n in (MAGNITUDES | {"ten": 10}).items()}
+LOOSE |= VAGUE
 PARTS = {"half": 2, "quarter": 4} | {word: n for word, n in ORDINALS.items() if n > 2}
 OPENERS = frozenset([*CARDINALS, *MAGNITUDES, *MULTIPLES, *LOOSE, *PARTS, "decade", "century"])
 LINKS = words_of("- \u2013 to and or , vs. versus ± through")
@@ -48,25 +61,49 @@ _AFTER = re.compile(
 
 
 @dataclass(frozen=True)
+class Size:
+    """`value` times `unit`, divided by each of `per`."""
+
+    value: Decimal
+    unit: Unit | None
+    per: tuple[Unit, ...] = ()
+
+    def measure(self, per: Iterable[Unit] = ()) -> tuple[list[str], Fraction]:
+        """Its dimensions and its exact amount, once divided by these units too."""
+        (dimension, scale), below = self.unit or ("", 1), sorted({*self.per, *per})
+        amount = Fraction(self.value) * Fraction(scale) / math.prod(Fraction(size) for _, size in below)
+        return [dimension, *(name for name, _ in below)], amount
+
+
+@dataclass(frozen=True)
 class Quantity:
-    """Words `start` to `stop`, or from `opening` with its bound. A `loose` one may be no quantity at all."""
+    """Words `start` to `stop`, or from `opening` with its bound. A `loose` one may be no quantity at all.
+
+    `other_size` is a less likely reading, as ten molar is of 10M. `rates` are the units that its sentence may say it
+    is per, as in "a daily dose of 5 mg".
+    """
 
     opening: int
     start: int
     stop: int
-    value: Decimal
-    unit: Unit | None
-    per: Unit | None
+    size: Size
+    other_size: Size | None
     bound: str | None
     loose: bool
     loose_bound: bool
+    rates: frozenset[Unit] = frozenset()
 
     def has_size_of(self, other: "Quantity") -> bool:
-        """A unit that only one of the two states is taken as understood, but for a percentage."""
-        if not (self.unit and other.unit):
-            return self.value == other.value and PERCENT not in (self.unit, other.unit)
-        same_rate = self.per == other.per or not (self.per and other.per)
-        return same_rate and self.unit[0] == other.unit[0] and self.value * self.unit[1] == other.value * other.unit[1]
+        """A unit that only one of the two states is taken as understood, but for a percentage. A rate is not."""
+        ours, theirs = self.size, other.size
+        if not (ours.unit and theirs.unit) and ours.value == theirs.value:
+            return PERCENT not in (ours.unit, theirs.unit)
+        return any(
+            one == two or one.measure(self.rates & {*two.per}) == two.measure(other.rates & {*one.per})
+            for one in filter(None, (ours, self.other_size))
+            for two in filter(None, (theirs, other.other_size))
+            if (one.unit and one.unit[0]) == (two.unit and two.unit[0]) and (one.unit or one == two)
+        )
 
     def equals(self, other: "Quantity") -> bool:
         bounds, others = ({each.bound, None if each.loose_bound else each.bound} for each in (self, other))
@@ -80,23 +117,64 @@ def quantities_in(words: Words) -> list[Quantity]:
             found.append(_read(words, place))
     for at in reversed(range(len(found) - 1)):  # in "5 to 30 mg" and "2 or 3 million" the first is like the second
         first, second = found[at : at + 2]
-        if second.start - first.stop == 1 and words.at(first.stop) in LINKS and not first.unit:
-            scale = MAGNITUDES.get(words.at(second.start + 1), 1) if first.stop - first.start == 1 else 1
-            is_year = 1000 <= first.value <= 2100 and words.at(first.stop) in (",", "and")
-            if not is_year:
-                found[at] = replace(first, value=first.value * scale, unit=second.unit, per=second.per)
-    return found
+        if second.start - first.stop == 1 and words.at(first.stop) in LINKS and not first.size.unit:
+            value, is_bare = first.size.value, first.stop - first.start == 1
+            scale = MAGNITUDES.get(words.at(second.start + 1)) or _abbreviated(words, second.start)[0]
+            if not (1000 <= value <= 2100 and words.at(first.stop) in (",", "and")):  # a year
+                size = replace(second.size, value=value * (scale if is_bare else 1))
+                plain = replace(second.other_size or second.size, value=value)  # as in "from 500 to 2 million"
+                found[at] = replace(first, size=size, other_size=plain if is_bare else first.other_size)
+    rates = _rates_by_sentence(words, found)
+    return [replace(each, rates=frozenset(rates[words.sentence[each.start]])) for each in found]
+
+
+def _rates_by_sentence(words: Words, quantities: list[Quantity]) -> dict[int, set[Unit]]:
+    """Units that belong to no quantity, and such stretches as "every 24 hours"."""
+    rates, taken = defaultdict(set), {place for each in quantities for place in range(each.start, each.stop)}
+    for place, word in enumerate(words.lower):
+        inverse = UNITS.get(words.spelled[place].removesuffix("-1"))
+        if place not in taken and (unit := PERIODS.get(word) or _unit(words, place)[0] or inverse):
+            rates[words.sentence[place]].add(unit)
+    for each in quantities:
+        if (unit := each.size.unit) and words.at(each.start - 1) in ("every", "per", "/"):
+            rates[words.sentence[each.start]].add((unit[0], unit[1] * each.size.value))
+    return rates
+
+
+def _abbreviated(words: Words, number: int) -> tuple[int, int]:
+    """The likelier factor that a letter after the number stands for, and the other one. Either is 1 for none."""
+    letter = words.spelled[number + 1] if words.is_number[number] and words.at(number + 1) else ""
+    if letter.lower() not in ABBREVIATED or words.at(number - 1) in _NUMBERED:
+        return 1, 1
+    factor, touches = ABBREVIATED[letter.lower()], words.spans[number][1] == words.spans[number + 1][0]
+    if len(letter) > 1 or letter == "k" or words.at(number - 1) in CURRENCIES or (touches and letter not in "mt"):
+        return factor, 1
+    return 1, factor if touches or letter.isupper() else 1
+
+
+def _size(words: Words, start: int) -> tuple[Size, Size | None, int, bool]:
+    """Its two readings, where it stops, and whether it is loose."""
+    value, unit, stop, loose = _value(words, start)
+    factor, other_factor = (1, 1) if unit else _abbreviated(words, start)
+    other = Size(value * other_factor, None) if other_factor > 1 else None
+    if factor > 1:
+        literal = UNITS.get(words.spelled[stop])
+        value, other, stop = value * factor, literal and Size(value, literal), stop + 1
+    if words.at(start - 1) in CURRENCIES:
+        unit = UNITS[words.at(start - 1)]
+    per = []
+    if not unit and (rate := RATES.get(words.at(joined := stop + (words.at(stop) == "-")))):
+        unit, per, stop = rate[0], [rate[1]], joined + 1
+    elif not unit and words.at(start) not in ORDINALS:
+        unit, stop = _unit(words, stop)
+    while unit and words.at(stop) in ("/", "per") and (below := _unit(words, stop + 1))[0]:
+        per, stop = [*per, below[0]], below[1]
+    return Size(value, unit, tuple(per)), other, stop, loose and not unit
 
 
 def _read(words: Words, start: int) -> Quantity:
-    value, unit, stop, loose = _value(words, start)
-    if words.at(start - 1) in ("$", "€", "£", "¥"):
-        unit = UNITS[words.at(start - 1)]
-    per = None
-    if not unit and words.at(start) not in ORDINALS:
-        unit, stop = _unit(words, stop)
-    if unit and words.at(stop) in ("/", "per"):
-        per, stop = _unit(words, stop + 1)
+    size, other_size, stop, loose = _size(words, start)
+    value, unit = size.value, size.unit
     before = _BEFORE.search(" ".join(words.lower[max(start - 7, 0) : start]))
     after = _AFTER.match(" ".join(words.lower[stop : stop + 5]))
     match = before or after
@@ -105,9 +183,9 @@ def _read(words: Words, start: int) -> Quantity:
     during = words.at(start - 1) in ("over", "within") and words.at(start - 2) not in ("for", "of", "took", "lasted")
     in_time = during and bool(unit and unit[0] == "time")
     concerning = words.at(start - 1) == "about" and not unit and value < 5
-    vague = in_time or concerning or words.at(start - 1) == "some"
+    vague = in_time or concerning or words.at(start - 1) == "some" or words.at(start) in VAGUE
     opening = start - len(before[0].split()) if before else start
-    return Quantity(opening, start, stop, value, unit, per, bound, loose and not unit, vague)
+    return Quantity(opening, start, stop, size, other_size, bound, loose, vague)
 
 
 def _value(words: Words, start: int) -> tuple[Decimal, Unit | None, int, bool]:
@@ -172,5 +250,7 @@ def _unit(words: Words, place: int) -> tuple[Unit | None, int]:
     if word in ("°", "degrees", "degree"):
         scale = {"c": "celsius", "f": "fahrenheit"}.get(following, following)
         return (UNITS[scale], start + 2) if scale in ("celsius", "fahrenheit") else (None, start + 1)
+    if word in ("square", "cubic") and (length := _unit(words, start + 1))[0] and length[0][0] == "length":
+        return raised(word, length[0]), length[1]
     unit = word and (UNITS.get(words.spelled[start]) or (len(word) > 3 and UNITS.get(word)))
     return (unit, start + 1) if unit else (None, place)
