@@ -92,6 +92,37 @@ def test_initials_particles_ids_and_nobody():
     assert keys_of("Anonymous") == keys_of("N/A") == []
 
 
+@pytest.mark.parametrize(
+    ("cells", "linked"),
+    [
+        (["K. Lee", "Kim Lee"], True),
+        (["Lee, K.", "Lee, Kim"], True),
+        (["Lee KJ", "Kim Lee"], True),
+        (["K.-J. Lee", "K. Lee"], True),
+        (["K. Lee", "LEE Kim"], True),
+        (["Kim J. Lee", "Lee, Kim Jin"], True),
+        (["A. van Dijk", "van Dijk, Anna Maria"], True),
+        (["É. Roy; Ann Wu", "Zoe Berg, Emile Roy"], True),
+        (["Lee", "Kim Lee"], True),
+        (["Lee, Roy", "R. Lee"], True),
+        (["Lee, Roy", "Lee, Wu"], True),
+        (["Lee, Roy", "Roy, Wu"], True),
+        (["Lee, Roy", "Wu, Roy", "Berg, Cho and Diaz"], True),
+        (["Lee, Roy", "Zoe Roy", "Berg, Cho, Diaz"], True),
+        (["Kim Lee", "Karl Lee"], False),
+        (["K. Lee", "Ann Lee"], False),
+        (["K. Lee", "Kim Li"], False),
+        (["Lee, Kim", "Roy, Kim"], False),
+        (["Lee, Kim", "Lee, Ann", "Wu, Bo; Cho, Jin"], False),
+        (["Zoe Roy, Kim Lee", "K. Roy"], False),
+        (["author-1-2", "author-1-3-2"], False),
+    ],
+)
+def test_two_cells_are_linked_if_they_may_name_one_person(cells, linked):
+    first, second, *_ = map(author_keys(cells).get, cells)
+    assert bool(set(first) & set(second)) == linked
+
+
 def test_a_copy_of_a_pair_that_came_with_placeholders_keeps_them():
     pair = pairs_of([{"rewrite": "See [[CIT1]] and [[EQ1]]."}]).row(0, named=True)
     assert protect_output("See [[CIT1]] and [[EQ1]].", json.loads(pair["spans"])) == pair["rewrite"]
