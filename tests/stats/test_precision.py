@@ -69,6 +69,7 @@ def test_the_planned_design_is_saved_and_a_trial_leaves_it_alone(precision):
     assert "Assumed, not measured" in precision("--mask-sd", "0.01").stdout
     trial = precision("--seeds", "2", "--masks", "1").stdout
     assert all(words in trial for words in ("masks differ with SD 0.01", "unbounded", "10 fits", "Not saved"))
+    assert "take the targeted arm to vary as the controls do" in trial
     record = json.loads(Path("registration/precision.json").read_bytes())
     assert [record[key] for key in ("format_version", "seeds", "masks", "margin")] == [1, 20, 3, 0.02]
     assert record["assumption"]["mask_sd"] == 0.01

@@ -154,7 +154,10 @@ def _described(heading: str, found: dict[str, Any]) -> str:
     if cautious:
         lines.append(
             f"So few fits cannot exclude that {cautious['bad_fit_rate']:.0%} are bad, and land up to "
-            f"{cautious['bad_fit_high']:g} higher. Both columns take the targeted arm to vary as the controls do; if "
-            "it varies more, the interval is wider."
+            f"{cautious['bad_fit_high']:g} higher."
         )
+    lines.append(
+        "These figures take the targeted arm to vary as the controls do. A removal that makes fits fail varies more, "
+        "which can widen the interval several times."
+    )
     return "\n".join([f"\n{heading}. In {found['runs']:,} simulated studies:", *lines])
