@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from controlarm.cli.preflight import check_keys, check_pinned_files
+from controlarm.cli.preflight import MODELS, check_keys, check_pinned_files, models_bytes
 from controlarm.fits.choice import methods_in_use
 from controlarm.provenance.atomic import write_bytes
 from controlarm.provenance.code import code_files
@@ -29,6 +29,7 @@ def main(package: str) -> None:
     write_json(Path("data/code/methods.json"), methods_in_use(Path(), root))
     for stage, files in _code_lists(root, package).items():
         write_json(Path("data/code", f"{stage}.json"), files)
+    write_bytes(Path(MODELS), models_bytes(Path()))
     write_bytes(Path(CAVEATS), caveats_bytes(Path()))
     if not ran_to_the_end(read_workspace(Path()), SUMMARY):
         void_summary("outdated", "code")

@@ -40,6 +40,7 @@ stages:
     cmd: python ../../stages rewrites.train "${source}" "${experiment}" "${budget}"
     deps:
       - data/code/train.json
+      - data/code/models.json
       - data/split
       - data/split_audit.json
       - conf/systems.yaml

@@ -48,7 +48,7 @@ def test_a_registered_study_of_real_texts_with_a_probe_and_imported_scores(tmp_p
     assert effects.filter(method="imported")["estimate"].to_list() == pytest.approx([random_mean])
     page = (study.root / HERE / "plots/report.html").read_text("utf-8")
     assert "computed elsewhere" in page and rows["text"][0] not in page
-    run("controlarm", "verify")
+    assert "schedule.json: has the outcomes" in run("controlarm", "verify")
 
     with train.open("a") as file:
         file.write("one more row,0\n")

@@ -8,7 +8,10 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from controlarm.cli.schedule_check import check_schedule
 from controlarm.masks.mask import read_mask, write_mask
+from controlarm.provenance.formats import write_json
+from controlarm.registry.revisions import SCHEDULE
 from tests.study import Study
 
 pytestmark = pytest.mark.slow
@@ -95,18 +98,35 @@ def test_private_data_leave_only_when_the_user_says_so(sites, bucket, tmp_path):
     assert {item.key for item in bucket.objects.all()} & (embeddings | raw) == embeddings
 
 
+def test_verify_holds_the_schedule_against_the_settings_and_the_fits(study):
+    def passes(**changes):
+        write_json(study.root / SCHEDULE, schedule | changes)
+        return check_schedule(study.root, "overlap", study.root)[0]
+
+    schedule, index = study.json(SCHEDULE), study.json("data/fits/index.json")
+    failure = {"name": index["fits"][0]["name"], "error": "It broke.", "log": ""}
+    assert passes()
+    assert [passes(outcomes=[]), passes(failures=[failure]), passes(failures=7)] == [False] * 3
+    index["fits"][0]["error"] = failure["error"]
+    write_json(study.root / "data/fits/index.json", index | {"failed_attempt": 0})
+    assert (passes(), passes(failures=[failure], failed_attempt=0)) == (False, True)
+    shutil.rmtree(study.root / "data/fits")
+    assert passes() is None
+
+
 def test_verify_recomputes_the_reported_numbers(study):
     study.edit("data/records/original/seed-0.json", '"fit": ', '"fit": 9')  # as after a refit: only times differ
     assert "summary.json: recomputed" in study.run("controlarm", "verify")
     study.edit("metrics/summary.json", "0.", "0.0")
     study.edit("plots/report.html", "400", "401")
     study.edit("metrics/near_duplicates/found.csv", "\n", "\n1\n")
+    study.edit(SCHEDULE, "a blind pilot", "nothing")
     (study.root / "metrics/tables/extra.csv").touch()
     (study.root / "plots/data/recall.csv").unlink()
     shutil.rmtree(study.root / "data/embeddings")  # as at a site that pulled the fits
     study.commit()
     output = study.run("controlarm", "verify", ok=False)
-    assert output.count("is not what the stored results") == 5
+    assert output.count("is not what the stored results") == 6
     assert "unchecked the stage plan needs data/embeddings" in output
     assert study.run("git", "status", "--porcelain") == ""
     (study.root / "data/fits/original/seed-0/ranks.npz").write_bytes(b"rot")

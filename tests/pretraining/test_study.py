@@ -57,7 +57,8 @@ def test_each_effect_belongs_to_its_factor(finished):
 def test_verify_finds_one_changed_number(finished, tmp_path):
     other = Study(shutil.copytree(finished.root, tmp_path / "other"))
     other.edit(f"{FOLDER}/metrics/tables/fits.csv", ",0,", ",7,")
-    assert other.run("controlarm", "verify", folder=FOLDER, ok=False).count("is not what the stored results") == 1
+    said = other.run("controlarm", "verify", folder=FOLDER, ok=False)
+    assert said.count("is not what the stored results") == 1 and "schedule.json: has the outcomes" in said
 
 
 def test_a_failed_fit_is_reported_and_leaves_the_variance_unseparated(finished, tmp_path):

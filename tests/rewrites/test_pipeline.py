@@ -5,6 +5,7 @@ import shutil
 import polars as pl
 import pytest
 
+from controlarm.studies.rewrites.systems.runs import load_runs
 from tests.study import Study, new_study
 
 pytestmark = pytest.mark.slow
@@ -51,7 +52,8 @@ def test_from_sealed_sets_through_the_lock_to_an_amendment(rewrites, tmp_path):
     assert not any(text[:40] in published for text in inputs["rewrite"][:50]) and str(tmp_path) not in published
 
     rewrites.edit("metrics/tables/hypotheses.csv", ",0.0", ",0.1")
-    assert rewrites.run("controlarm", "verify", ok=False).count("is not what the stored results") == 1
+    said = rewrites.run("controlarm", "verify", ok=False)
+    assert said.count("is not what the stored results") == 1 and "schedule.json: has the outcomes" in said
 
     rewrites.set("conf/protocol.yaml", analysis={"margin": 0.5})
     assert "controlarm amend" in rewrites.run("dvc", "repro", ok=False)
@@ -109,3 +111,26 @@ def test_a_trained_model_beats_b0_on_the_demo(rewrites):
     scores = pl.read_parquet(rewrites.root / "data/findings/analysis/scores.parquet", glob=False)
     (row,) = scores.filter(set="val", system="M2", metric="chrf").rows(named=True)
     assert row["gain_low"] > 0
+
+
+def test_a_changed_folder_of_a_pretrained_model_makes_another_system(rewrites, tmp_path):
+    import tokenizers
+    import transformers
+
+    def save_tokeniser(*words):
+        vocabulary = {word: at for at, word in enumerate(["<pad>", "</s>", "<unk>", *words])}
+        core = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "<unk>"))
+        transformers.PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>").save_pretrained(tmp_path / "t5")
+
+    sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2}
+    configuration = transformers.T5Config(vocab_size=8, decoder_start_token_id=0, **sizes)
+    transformers.T5ForConditionalGeneration(configuration).save_pretrained(tmp_path / "t5")
+    save_tokeniser("a", "b")
+    rewrites.set("params.yaml", experiment="e3")
+    rewrites.set("conf/systems.yaml", pretrained={"name": str(tmp_path / "t5")})
+    rewrites.repro("train")
+    before = load_runs(rewrites.root)[-1]
+    assert before.kind == "prompted" and not rewrites.repro("train")
+    save_tokeniser("b", "a")
+    assert rewrites.repro("train") == {"train"}
+    assert load_runs(rewrites.root)[-1].sha256 != before.sha256

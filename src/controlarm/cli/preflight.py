@@ -1,19 +1,24 @@
 """What every run checks first, since DVC sees neither users' files nor a setting that no stage reads."""
 
 import json
+import os
 import re
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from controlarm.errors import UserError
+from controlarm.provenance.formats import json_bytes
 from controlarm.provenance.git import ask_git
 from controlarm.provenance.hashes import sha256_json
-from controlarm.provenance.pins import Place
-from controlarm.provenance.site import project_root, site_folder
+from controlarm.provenance.pins import Place, until_touched
+from controlarm.provenance.site import lasting_folder, project_root, site_folder
 from controlarm.registry.completeness import values_in
+from controlarm.registry.plan import flatten
 from controlarm.registry.revisions import read_workspace, settings_of
 from controlarm.settings import parse_settings
+
+MODELS = "data/code/models.json"
 
 
 def check_keys(study: Path) -> None:
@@ -62,9 +67,22 @@ def check_pinned_files(study: Path) -> None:
     in_use = json.dumps(settings | {"conf": conf | {"encoders": None}})
     for name, encoder in conf.get("encoders", {}).items():
         folder = site_folder(root).parent / str(_part(encoder).get("model"))
-        if json.dumps(name) in in_use and (folder / "config.json").exists():
-            place = Place(root, "model", sha256_json(name))
-            place.require_unchanged(encoder, partial(_check_model, name, encoder), folder)
+        is_local = json.dumps(name) in in_use and (folder / "config.json").exists()
+        if is_local and until_touched(root, folder, _revision) != encoder.get("revision"):
+            _check_model(name, encoder)
+
+
+def models_bytes(study: Path) -> bytes:
+    """The file MODELS: a hash of each model's folder that the settings name, so that a stage can depend on its files.
+
+    The entries of conf/encoders.yaml are pinned instead.
+    """
+    root, conf = project_root(study), settings_of(read_workspace(study))["conf"] | {"encoders": None}
+    names = sorted({value for value in flatten(conf).values() if value and isinstance(value, str)})
+    folders = map(lasting_folder(study).joinpath, names)
+    # Path.is_file would raise for a prompt that is too long to be a path.
+    models = [folder for folder in folders if os.path.isfile(folder / "config.json")]  # noqa: PTH113
+    return json_bytes([until_touched(root, folder, _revision) for folder in models])
 
 
 def untracked_note(root: Path) -> str:
@@ -106,12 +124,17 @@ def _check_table(place: Place, _: Path) -> list[str]:
     return [place.locate(place.name, digest=partial(digest, place.root, place.name)).name]
 
 
-def _check_model(name: str, entry: Any, _: Path) -> list[str]:
+def _revision(folder: Path) -> str:
+    from controlarm.embeddings.revisions import folder_revision
+
+    return folder_revision(folder)
+
+
+def _check_model(name: str, entry: Any) -> None:
     from controlarm.embeddings.encoders import Encoder
     from controlarm.embeddings.revisions import check_revision
 
     check_revision(parse_settings(entry | {"name": name}, Encoder, name))
-    return []
 
 
 def _tables_in(kind: str, path: Path) -> list[str]:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from controlarm.cli.preflight import MODELS, models_bytes
 from controlarm.errors import UserError
 from controlarm.provenance.summary import SUMMARY
 from controlarm.registry.completeness import ran_to_the_end, values_in
@@ -32,6 +33,8 @@ def check_finished(study: Path) -> Iterator[tuple[bool | None, str]]:
         yield False, f"{SUMMARY} comes from other settings or code than the present ones; run `dvc repro`"
     elif summary and not ran_to_the_end(lambda path: caveats_bytes(study) if path == CAVEATS else read(path), SUMMARY):
         yield False, "the history of runs and locks has changed since the results were labelled; run `dvc repro`"
+    elif summary and not ran_to_the_end(lambda path: models_bytes(study) if path == MODELS else read(path), SUMMARY):
+        yield False, "a model's folder has changed since the results were made; restore it, or run `dvc repro`"
 
 
 def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]:
@@ -61,11 +64,17 @@ def check_reported(root: Path, study: Path) -> Iterator[tuple[bool | None, str]]
                 yield from _compare(output.relative_to(study), study, copy)
 
 
-def _last_stages(root: Path, study: Path) -> list[Stage]:
-    own = stages_of(root, study)
+def storing_stage(own: list[Stage], study: Path) -> Stage:
+    """The one that fits or scores."""
     storing = next((stage for stage in own if study / SCHEDULE in stage.outputs), None)
     if not storing:
         raise UserError(f"DVC sees no study in {study}; if .dvcignore names its dvc.yaml, delete that line")
+    return storing
+
+
+def _last_stages(root: Path, study: Path) -> list[Stage]:
+    own = stages_of(root, study)
+    storing = storing_stage(own, study)
     later = {storing.name}
     for stage in own:
         if later & stage.follows:

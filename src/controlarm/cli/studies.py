@@ -10,6 +10,7 @@ from controlarm.registry.dvc_private import start_dvc
 
 if TYPE_CHECKING:
     from controlarm.registry.plan import Plan, Seen
+    from controlarm.registry.study import Study
 
 
 def current_study() -> tuple[str, Path]:
@@ -24,10 +25,15 @@ def current_study() -> tuple[str, Path]:
     return name, folder
 
 
+def study_named(name: str) -> "Study":
+    study: Study = importlib.import_module(f"controlarm.studies.{name}.study").STUDY
+    return study
+
+
 def plan_and_outcomes() -> "tuple[Path, Plan, list[Seen]]":
     """The registration folder, the plan as it stands, and the outcomes that are already visible."""
     name, folder = current_study()
-    study = importlib.import_module(f"controlarm.studies.{name}.study").STUDY
+    study = study_named(name)
     if start_dvc(folder, "repro", *study.stages_before_lock).wait():
         raise UserError("the data that the plan freezes could not be built; mend the fault above and try again")
     return folder / "registration", study.plan(folder), study.seen(folder)

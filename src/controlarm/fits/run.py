@@ -41,15 +41,15 @@ def fit_store(root: Path) -> Path:
     return site_folder(root) / "fits"
 
 
-def keys_of(tasks: Mapping[str, Task], study: Path = Path()) -> dict[str, str]:
-    code = code_hash(project_root(study), FIT_MODULE)
-    digest = functools.cache(lambda path: sha256_file(study / path))
-    return {name: task.key([*map(digest, task.arrays.values())], code) for name, task in tasks.items()}
+def keys_of(tasks: Mapping[str, Task]) -> tuple[dict[str, str], str]:
+    """By name, and the hash of the code that went into them."""
+    code, digest = code_hash(project_root(), FIT_MODULE), functools.cache(sha256_file)
+    return {name: task.key([*map(digest, task.arrays.values())], code) for name, task in tasks.items()}, code
 
 
 def require_scheduled(tasks: Mapping[str, Task], folder: Path) -> None:
     """Refuse to analyse fits unless they are these very ones: method, code, settings, rows, embeddings and seeds."""
-    keys, stored = keys_of(tasks), {name: fit.key for name, fit in read_index(folder).fits.items()}
+    keys, stored = keys_of(tasks)[0], {name: fit.key for name, fit in read_index(folder).fits.items()}
     if wrong := [name for name in keys | stored if keys.get(name) != stored.get(name)]:
         raise UserError(
             f"{len(wrong)} of the fits in {folder}, the first being {wrong[0]}, are not those that the present "
@@ -70,8 +70,8 @@ def run_fits(
     `tags` stay with the stored fits: at least `source`. `check` makes a pilot's checks. Where methods are given
     `raw_items`, an error may quote one, so its words stay at this site.
     """
-    keys = keys_of(tasks)
-    outcomes = carried_fits(folder, tasks.keys()) or _run(tasks, keys, tags, fit_store(project_root()))
+    keys, code = keys_of(tasks)
+    outcomes = carried_fits(folder, tasks.keys()) or _run(tasks, keys, code, tags, fit_store(project_root()))
     if raw_items:
         outcomes = {name: _withheld(each) if each.error else each for name, each in outcomes.items()}
     entries = {
@@ -90,11 +90,11 @@ def run_fits(
 
 def run_apart(tasks: Mapping[str, Task], store: Path) -> dict[str, Outcome]:
     """Run fits that are no part of a study's results, and keep them in a `store` that no study reads."""
-    return _run(tasks, keys_of(tasks), {}, store)
+    return _run(tasks, *keys_of(tasks), {}, store)
 
 
 def _run(
-    tasks: Mapping[str, Task], keys: Mapping[str, str], tags: Mapping[str, Any], store: Path
+    tasks: Mapping[str, Task], keys: Mapping[str, str], code: str, tags: Mapping[str, Any], store: Path
 ) -> dict[str, Outcome]:
     root = project_root()
     jobs: dict[str, Job] = {}
@@ -105,7 +105,7 @@ def _run(
     own_code = {
         path: root / path for task in tasks.values() for path in task.method.code if not path.startswith("src/")
     }
-    tags = {**tags, "code_sha256": code_hash(root, FIT_MODULE), "git": git_state(root), "environment": environment()}
+    tags = {**tags, "code_sha256": code, "git": git_state(root), "environment": environment()}
     outcomes = run_jobs(FIT_FUNCTION, [*jobs.values()], arrays, store, tags=tags, code=own_code)
     by_key = dict(zip(jobs, outcomes, strict=True))
     return {name: _without_folders(by_key[key]) for name, key in keys.items()}

@@ -73,6 +73,10 @@ class Data:
         wholes = {self.rows, *_hashes(self.settings)}
         return frozenset(sha256_json([study, whole, *rest]) for study, *rest in topics for whole in wholes)
 
+    def outcomes(self, topics: list[Topic]) -> list[str]:
+        """What a run on these topics records. One on none is a blind pilot."""
+        return sorted(self.ids(topics) or {BLIND, *self.ids([[BLIND]])})
+
     def has_rows_of(self, run: Run) -> bool:
         """Whether the run's metadata are these very files, so that its ids can be compared with ours."""
         return _hashes(run.source, ("metadata",)) == _hashes(self.settings, ("metadata",))
@@ -80,7 +84,7 @@ class Data:
 
 def note_run(data: Data, study: str, profile: str, topics: list[Topic]) -> list[str]:
     """Call this before the first fit, so that a run which is killed counts too. Returns the ids for its record."""
-    outcomes = sorted(data.ids(topics) or {BLIND, *data.ids([[BLIND]])})
+    outcomes = data.outcomes(topics)
     run = Run(f"{profile} on {data.name}", "", study, frozenset(), data.settings, {}, topics)
     record = asdict(run) | {"outcomes": outcomes, "items": sorted(data.items)}
     for folder in memory_folders(data.folder, "runs"):

@@ -8,9 +8,10 @@
 - from any other method, scores.npz: the `score` of each validation row in `query`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +68,27 @@ class StoredFit:
         """The means of retrieval/metrics.py over the ranked queries, which are None for a failed fit."""
         ranks = {"higher": [], "tied": []} if self.error else self.read("ranks.npz")
         return summarise(ranks["higher"], ranks["tied"], len(selection.queries["gallery"]))
+
+
+class _Attempt(Protocol):
+    @property
+    def error(self) -> str | None: ...
+
+
+_Fit = TypeVar("_Fit", bound=_Attempt, covariant=True)
+
+
+class _Scheduling(Protocol[_Fit]):
+    @property
+    def scheduled(self) -> Sequence[_Fit]: ...
+
+
+class WithFailures:
+    """For whatever lists its `scheduled` fits."""
+
+    @property
+    def failed(self: _Scheduling[_Fit]) -> list[_Fit]:
+        return [fit for fit in self.scheduled if fit.error]
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Place:
     """Where this site has the file or folder `name`. `command` tells the site so, and with --replace pins it anew."""
 
     root: Path
-    kind: Literal["source", "corpus", "table", "tables", "set", "model", "decisions"]
+    kind: Literal["source", "corpus", "table", "tables", "set", "decisions"]
     name: str
     command: str = ""
     shown_as: str = ""
@@ -81,15 +81,14 @@ class Place:
         """The files have just been found to be those of `pins`. `names` are the ones in the folder that count."""
         self._note(sha256_json([pins, _listing(self.find())]), pins, names)
 
-    def require_unchanged(
-        self, pins: object, check: Callable[[Path], Collection[str]], path: Path | None = None
-    ) -> None:
+    def require_unchanged(self, pins: object, check: Callable[[Path], Collection[str]]) -> None:
         """Quick until a file is touched. Then `check` holds the path against the pins, and names the files that count.
 
         A site that was never told the place is left alone: it may have pulled all that it needs.
         """
-        if not (path := path or (self.find() if self.record.exists() else None)):
+        if not self.record.exists():
             return
+        path = self.find()
         last = read_json(self.last_check) if self.last_check.exists() else {}
         if last.get("state") != (state := sha256_json([pins, _listing(path)])):
             names = set(check(path))
@@ -102,6 +101,15 @@ class Place:
 
     def _note(self, state: str, pins: object, names: Collection[str]) -> None:
         write_json(self.last_check, {"state": state, "pins": sha256_json(pins), "names": sorted(names)})
+
+
+def until_touched(root: Path, folder: Path, digest: Callable[[Path], str]) -> str:
+    """The folder's digest, which is computed again only once one of its files has been touched."""
+    kept = site_folder(root) / "checked" / f"folder-{sha256_json(str(folder.resolve()))}.json"
+    state = sha256_json(_listing(folder))
+    if not kept.exists() or read_json(kept)["state"] != state:
+        write_json(kept, {"state": state, "sha256": digest(folder)})
+    return str(read_json(kept)["sha256"])
 
 
 def keep_places_out_of_git(root: Path) -> None:

@@ -23,6 +23,7 @@ class Study:
 
     `plan` is what the lock freezes, once `stages_before_lock` have run. `seen` lists the results that somebody could
     have looked at. `part_of` names the part of the results that alone rests on a dotted key of the plan, if one does.
+    `shown` gives the outcomes that a run of the present settings records in its schedule.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Study:
     plan: Callable[[Path], Plan]
     seen: Callable[[Path], list[Seen]]
     part_of: Callable[[str, dict[str, Any]], str | None] = lambda key, fields: None
+    shown: Callable[[Path], list[str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,18 @@ def matching_registration(folder: Path, plan: Callable[[], Plan]) -> Registratio
     return registration if registration and read_carried(folder) else require_match(folder / "registration", plan())
 
 
-def label_of(study: Study, folder: Path, purpose: str, synthetic: bool, plan: Callable[[], Plan]) -> Label:
-    """Confirmatory means that nobody could have seen the effect before the plan was fixed."""
+def label_of(
+    study: Study,
+    folder: Path,
+    purpose: str,
+    synthetic: bool,
+    plan: Callable[[], Plan],
+    own_caveats: Callable[[], list[str]] = list,
+) -> Label:
+    """Confirmatory means that nobody could have seen the effect before the plan was fixed.
+
+    `own_caveats` gives what else the study knows against a registered run.
+    """
     if purpose != CONFIRMATORY:
         return Label("synthetic" if synthetic else purpose, purpose, [], None)
     registration = matching_registration(folder, plan)
@@ -66,6 +78,7 @@ def label_of(study: Study, folder: Path, purpose: str, synthetic: bool, plan: Ca
     if central := sorted(key for key, part in parts.items() if part is None):
         changed = name_changes(dict(zip(central, central, strict=True)))
         caveats.append(f"The plan was amended once its results could have been seen ({changed}).")
+    caveats += own_caveats()
     standing, summary = EXPLORATORY if caveats else CONFIRMATORY, registration.summary()
     summary["caveats"] = [*dict.fromkeys(caveats)]
     return Label("synthetic" if synthetic else standing, standing, sorted({*filter(None, parts.values())}), summary)

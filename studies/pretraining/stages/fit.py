@@ -6,13 +6,10 @@ import click
 
 from controlarm.fits.run import run_fits
 from controlarm.fits.seen import note_run
-from controlarm.masks.selection import read_selection
 from controlarm.registry.attempts import record_run
 from controlarm.studies.pretraining.design import NAME, Params, load_profile
 from controlarm.studies.pretraining.schedule import schedule_of
-from controlarm.studies.pretraining.study import TOPICS, data_of, plan_record
-
-MOST_PILOT_STEPS = 150
+from controlarm.studies.pretraining.study import data_of, plan_record, topics_of
 
 
 @click.command()
@@ -24,8 +21,6 @@ def main(source: str, corpus: str, profile: str, attempt: int) -> None:
     plan_record(Params(source=source, corpus=corpus, profile=profile), Path())  # confirmatory fits need their lock
     settings, data = load_profile(profile), data_of(Path())
     tasks = schedule_of(settings, Path())
-    rough = settings.training.steps <= MOST_PILOT_STEPS and all(task.traits().reduced for task in tasks.values())
-    blind = settings.purpose == "pilot" and rough and read_selection(Path("data/selection")).halved
-    outcomes = note_run(data, NAME, profile, [] if blind else TOPICS)
+    outcomes = note_run(data, NAME, profile, topics_of(settings, Path()))
     ran = run_fits(tasks, Path("data/fits"), {"study": NAME, "source": source, "profile": profile}, attempt)
     record_run(Path(), outcomes, ran.failures, attempt)

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from controlarm.cli.columns import column_options
 from controlarm.leaks.defaults import ALIGNED, COSINE
 
 LEAK_FOUND = 3  # click gives 1 to an error and 2 to wrong usage
@@ -17,12 +18,7 @@ LEAK_FOUND = 3  # click gives 1 to an error and 2 to wrong usage
     metavar="FOLDER",
     help="Write the matches, the rows to keep and a page here.",
 )
-@click.option("--text", metavar="COLUMN", help="The column of texts.  [default: text]")
-@click.option("--id", metavar="COLUMN", help="The column of ids.  [default: id]")
-@click.option("--group", metavar="COLUMN", help="Rows that share this, such as a patient or an article, overlap.")
-@click.option("--image", metavar="COLUMN", help="The column of images, or of their paths from the table's folder.")
-@click.option("--embedding", metavar="COLUMN", help="The column of embeddings, or a pattern such as 'dim_*'.")
-@click.option("--ids", metavar="RULE", help="How ids spelt in two ways join: `distinct`, or a regular expression.")
+@column_options
 @click.option("--encoder", metavar="NAME", help="Also compare embeddings by this encoder, such as minilm or dinov2.")
 @click.option("--aligned", default=ALIGNED, show_default=True, help="The least agreement of two aligned images.")
 @click.option("--cosine", default=COSINE, show_default=True, help="The least cosine of two embeddings.")

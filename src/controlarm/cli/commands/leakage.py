@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from controlarm.cli.columns import column_options
 from controlarm.cli.names import check_name
 from controlarm.errors import UserError
 from controlarm.provenance.git import git
@@ -31,12 +32,7 @@ def command() -> None:
 @click.option(
     "--pair", metavar="COLUMN", help="In place of labels: the text or embedding that each row is paired with."
 )
-@click.option("--text", metavar="COLUMN", help="The texts.  [default: text]")
-@click.option("--id", metavar="COLUMN", help="The ids.  [default: id]")
-@click.option("--group", metavar="COLUMN", help="Rows that share this, such as a patient or an article, overlap.")
-@click.option("--image", metavar="COLUMN", help="The images, or their paths from the table's folder.")
-@click.option("--embedding", metavar="COLUMN", help="The embeddings, or a pattern such as 'dim_*'.")
-@click.option("--ids", metavar="RULE", help="How ids spelt in two ways join: `distinct`, or a regular expression.")
+@column_options
 @click.option("--encoder", metavar="NAME", help="Give methods the embeddings by this entry of conf/encoders.yaml.")
 @click.option("--pair-encoder", metavar="NAME", help="The same for the texts of --pair.")
 @click.option("--image-size", type=int, help="Without an encoder, methods get squares this wide.  [default: 32]")

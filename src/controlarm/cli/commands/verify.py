@@ -17,8 +17,9 @@ def command(mend: bool) -> None:
     """Recompute what this folder's study reports, and check the main study's masks against this site's own rows."""
     from controlarm.cli.preflight import check_pinned_files
     from controlarm.cli.replay import check_finished, check_reported
+    from controlarm.cli.schedule_check import check_schedule
 
-    root, (_, study) = project_root(), current_study()
+    root, (name, study) = project_root(), current_study()
     check_pinned_files(study)
     checks: list[tuple[bool | None, str]] = []
     if study == root:
@@ -27,7 +28,7 @@ def command(mend: bool) -> None:
         raise UserError(f"--mend is for the main study's masks; leave it out, or change to {root}")
     checks += check_finished(study)
     if all(passed for passed, _ in checks):
-        checks += check_reported(root, study)
+        checks += [check_schedule(root, name, study), *check_reported(root, study)]
     for passed, line in checks:
         click.echo(f"{LABELS[passed]:10}{line}")
     made = [passed for passed, _ in checks if passed is not None]

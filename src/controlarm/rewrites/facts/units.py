@@ -94,8 +94,8 @@ def _table() -> dict[str, Unit]:
     for dimension, entries in _OTHERS.items():
         for size, *words in map(str.split, entries.split(",")):
             units |= {word + plural: (dimension, Decimal(size)) for word in words for plural in ("", "s")}
-    for power, (_, _, marks) in _POWERS.items():
-        units |= {word + mark: raised(power, units[word]) for word in ("mm", "cm", "m", "km", "ft") for mark in marks}
+    for name, (_, _, marks) in _POWERS.items():
+        units |= {word + mark: raised(name, units[word]) for word in ("mm", "cm", "m", "km", "ft") for mark in marks}
     return {word: unit for word, unit in units.items() if word not in ("us", "pm", "A", "B", "N")}
 
 

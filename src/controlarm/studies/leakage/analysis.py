@@ -8,7 +8,7 @@ import numpy as np
 from controlarm.comparison.result import Comparison
 from controlarm.comparison.run import comparison_of
 from controlarm.fits.method import Method
-from controlarm.fits.stored import StoredFit, read_index
+from controlarm.fits.stored import StoredFit, WithFailures, read_index
 from controlarm.retrieval.metrics import foscttm
 from controlarm.stats.arrays import Doubles
 from controlarm.stats.verdicts import Scale
@@ -17,8 +17,8 @@ from controlarm.studies.leakage.schedule import Schedule
 
 
 @dataclass(frozen=True)
-class Finding:
-    """One method's `fits`, and the mean score of each that finished, by name.
+class Finding(WithFailures):
+    """One method's `scheduled` fits, and the mean score of each that finished, by name.
 
     It has no `comparison` in a pilot, where nothing leaks, or where a fit failed.
     """
@@ -26,13 +26,9 @@ class Finding:
     method: Method
     metric: str
     higher_is_better: bool
-    fits: list[StoredFit]
+    scheduled: list[StoredFit]
     scores: dict[str, float]
     comparison: Comparison | None
-
-    @property
-    def failed(self) -> list[StoredFit]:
-        return [fit for fit in self.fits if fit.error]
 
 
 def analyse(schedule: Schedule, folder: Path) -> list[Finding]:

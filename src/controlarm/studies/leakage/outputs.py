@@ -40,7 +40,7 @@ def summary_of(findings: list[Finding], masks: Masks, label: Label) -> Row:
 
 def _arms(finding: Finding, masks: Masks) -> Iterator[Row]:
     for arm in ALL_ROWS, CLEANED, RANDOM:
-        if fits := [fit for fit in finding.fits if fit.labels["mask"].startswith(arm)]:
+        if fits := [fit for fit in finding.scheduled if fit.labels["mask"].startswith(arm)]:
             scores = [finding.scores[fit.name] for fit in fits] if not any(fit.error for fit in fits) else []
             yield {
                 "arm": arm,
@@ -59,6 +59,6 @@ def _effects(finding: Finding) -> Iterator[Row]:
 
 
 def _fits(finding: Finding) -> Iterator[Row]:
-    for fit in finding.fits:
+    for fit in finding.scheduled:
         score = {"score": finding.scores.get(fit.name), "status": "failed" if fit.error else "ok"}
         yield {"mask": fit.labels["mask"], "fit_seed": fit.fit_seed} | score

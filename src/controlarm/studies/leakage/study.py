@@ -1,16 +1,15 @@
 """The leakage study's plan, what its runs give away, and the label that its registration gives a run."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from controlarm.fits.run import FIT_MODULE
-from controlarm.fits.seen import Data, note_run, runs_seen
+from controlarm.fits.seen import Data, Topic, note_run, runs_seen
 from controlarm.provenance.code import locked_code
 from controlarm.provenance.hashes import sha256_file, sha256_json
 from controlarm.registry.lock import require_confirmatory
 from controlarm.registry.plan import Plan, Seen
-from controlarm.registry.study import CONFIRMATORY, EXPLORATORY, Label, Study, label_of
+from controlarm.registry.study import Label, Study, label_of
 from controlarm.studies.leakage.exchange import ever_imported
 from controlarm.studies.leakage.rows import read_rows
 from controlarm.studies.leakage.schedule import Schedule, load_schedule
@@ -59,21 +58,27 @@ def part_of(key: str, fields: dict[str, Any]) -> str | None:
 
 def label_run(schedule: Schedule) -> Label:
     design = schedule.design
-    label = label_of(STUDY, design.folder, design.profile.purpose, design.synthetic, lambda: plan_of(schedule))
-    if not label.registration or len(ever_imported(schedule)) < 2:
-        return label
-    caveats = [*label.registration["caveats"], "The imported scores were replaced by others."]
-    evidence = EXPLORATORY if label.evidence == CONFIRMATORY else label.evidence
-    return replace(
-        label, evidence=evidence, standing=EXPLORATORY, registration=label.registration | {"caveats": caveats}
-    )
+
+    def caveats() -> list[str]:
+        return ["The imported scores were replaced by others."] * (len(ever_imported(schedule)) > 1)
+
+    return label_of(STUDY, design.folder, design.profile.purpose, design.synthetic, lambda: plan_of(schedule), caveats)
 
 
 def release(schedule: Schedule) -> list[str]:
     """Call this before masks reach a method, here or elsewhere. Returns the ids of what that gives away."""
     label_run(schedule)  # confirmatory fits start only under their lock
     design = schedule.design
-    return note_run(_data(design), NAME, design.params.profile, [] if design.profile.purpose == "pilot" else TOPICS)
+    return note_run(_data(design), NAME, design.params.profile, _topics(design))
+
+
+def outcomes_shown(folder: Path) -> list[str]:
+    design = load_design(folder)
+    return _data(design).outcomes(_topics(design))
+
+
+def _topics(design: Design) -> list[Topic]:
+    return [] if design.profile.purpose == "pilot" else TOPICS
 
 
 def _data(design: Design) -> Data:
@@ -84,4 +89,4 @@ def _data(design: Design) -> Data:
     )
 
 
-STUDY = Study(NAME, ("masks", "arrays"), current_plan, outcomes_seen, part_of)
+STUDY = Study(NAME, ("masks", "arrays"), current_plan, outcomes_seen, part_of, outcomes_shown)

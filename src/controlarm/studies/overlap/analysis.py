@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from controlarm.fits.stored import WithFailures
 from controlarm.stats.bad_fits import BadFits
 from controlarm.studies.overlap.contrasts import PRIMARY, Contrast, estimate_contrasts, estimate_leakage
 from controlarm.studies.overlap.results import Fit, Results
@@ -12,7 +13,7 @@ from controlarm.studies.overlap.scores import ArmScores, foscttm_scale, score_ar
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(WithFailures):
     """`scores` are by arm name. A pilot estimates no effect, so it has no `contrasts`.
 
     `others` are the analyses of the secondary methods. `scheduled` and `failed` count their fits too.
@@ -58,10 +59,6 @@ class Analysis:
     def scheduled(self) -> list[Fit]:
         own = [fit for of_arm in self.scores.values() for fit in of_arm.scheduled]
         return own + [fit for other in self.others for fit in other.scheduled]
-
-    @property
-    def failed(self) -> list[Fit]:
-        return [fit for fit in self.scheduled if fit.error]
 
     @property
     def ok(self) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from controlarm.fits.checks import SELF_CHECK, self_checks
 from controlarm.fits.run import Ran, run_fits
-from controlarm.fits.seen import MAIN_STUDY, Data, note_run
+from controlarm.fits.seen import MAIN_STUDY, Data, Topic, note_run
 from controlarm.fits.stored import FORMAT_VERSION, OWN_ARRAYS
 from controlarm.jobs.store import read_stored
 from controlarm.masks.selection import check_files
@@ -15,10 +15,15 @@ from controlarm.provenance.hashes import sha256_file
 from controlarm.registry.attempts import record_run
 from controlarm.registry.carried import carried_folder
 from controlarm.sources.settings import Source
+from controlarm.studies.overlap.profile import Profile
 from controlarm.studies.overlap.schedule import Schedule
 
 DATA = Path("data")
 TOPICS = [[MAIN_STUDY]]  # any run but a pilot shows a targeted arm beside its control
+
+
+def topics_of(profile: Profile) -> list[Topic]:
+    return [] if profile.purpose == "pilot" else TOPICS
 
 
 def run_schedule(schedule: Schedule, source: Source, profile: str, attempt: int) -> None:
@@ -29,8 +34,7 @@ def run_schedule(schedule: Schedule, source: Source, profile: str, attempt: int)
         tasks |= {SELF_CHECK + name: replace(tasks[name], self_check=True) for name in reversed(firsts.values())}
     for role, path in OWN_ARRAYS.items():
         check_files(path.parent, {path.name: schedule.caches[role]["rows_sha256"]}, "embeddings")
-    topics = [] if schedule.profile.purpose == "pilot" else TOPICS
-    outcomes = note_run(Data.of(Path(), source, schedule.selection), MAIN_STUDY, profile, topics)
+    outcomes = note_run(Data.of(Path(), source, schedule.selection), MAIN_STUDY, profile, topics_of(schedule.profile))
     tags = {"source": source.name, "profile": profile, "data": source.model_dump(mode="json", exclude_defaults=True)}
     ran = run_fits(tasks, DATA / "fits", tags, attempt, lambda outcomes: self_checks(tasks, outcomes))
     _write_manifests(schedule, source, ran)

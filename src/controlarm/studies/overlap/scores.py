@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from controlarm.fits.stored import WithFailures
 from controlarm.masks.arms import Arm
 from controlarm.masks.selection import STRATA, Selection
 from controlarm.retrieval.metrics import foscttm, summarise
@@ -22,7 +23,7 @@ Metrics = dict[str, float | None]
 
 
 @dataclass(frozen=True)
-class ArmScores:
+class ArmScores(WithFailures):
     """An arm's scheduled fits by [seed][mask], and the metrics of each finished one by [view][fit name]."""
 
     arm: Arm
@@ -32,10 +33,6 @@ class ArmScores:
     @property
     def scheduled(self) -> list[Fit]:
         return [fit for of_seed in self.fits for fit in of_seed]
-
-    @property
-    def failed(self) -> list[Fit]:
-        return [fit for fit in self.scheduled if fit.error]
 
     def values(self, view: str, metric: str = "foscttm") -> Doubles:
         """By [seed, mask], with NaN for a failed fit or a view without queries."""

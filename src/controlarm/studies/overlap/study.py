@@ -16,7 +16,7 @@ from controlarm.registry.study import Label, Study, label_of
 from controlarm.sources.settings import Source, load_source
 from controlarm.stats.paired import ASSUMPTIONS, PROCEDURE
 from controlarm.studies.overlap.departures import departures
-from controlarm.studies.overlap.fits import TOPICS
+from controlarm.studies.overlap.fits import TOPICS, topics_of
 from controlarm.studies.overlap.params import load_params
 from controlarm.studies.overlap.profile import load_profile
 from controlarm.studies.overlap.results import FORMAT_VERSION
@@ -87,8 +87,15 @@ def current_plan(root: Path) -> Plan:
 
 
 def outcomes_seen(root: Path) -> list[Seen]:
-    data = Data.of(root, load_source(load_params(root).source, root), read_selection(root / "data/selection"))
-    return runs_seen(data, MAIN_STUDY, TOPICS, lambda _: TOPICS)
+    return runs_seen(_data(root), MAIN_STUDY, TOPICS, lambda _: TOPICS)
+
+
+def outcomes_shown(root: Path) -> list[str]:
+    return _data(root).outcomes(topics_of(load_profile(load_params(root).profile, root)))
+
+
+def _data(root: Path) -> Data:
+    return Data.of(root, load_source(load_params(root).source, root), read_selection(root / "data/selection"))
 
 
 def part_of(key: str, fields: dict[str, Any]) -> str | None:
@@ -125,4 +132,4 @@ def plan_record(schedule: Schedule, source: Source, profile_name: str) -> dict[s
     }
 
 
-STUDY = Study(MAIN_STUDY, ("select", "embeddings"), current_plan, outcomes_seen, part_of)
+STUDY = Study(MAIN_STUDY, ("select", "embeddings"), current_plan, outcomes_seen, part_of, outcomes_shown)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from controlarm.fits.run import FIT_MODULE
-from controlarm.fits.seen import Data, runs_seen
+from controlarm.fits.seen import Data, Topic, runs_seen
 from controlarm.masks.cleaned import cleaning_fields
 from controlarm.masks.selection import read_selection
 from controlarm.provenance.code import locked_code
@@ -24,6 +24,7 @@ from controlarm.studies.pretraining.schedule import schedule_of
 FORMAT_VERSION = 1
 DECIDING = [f"controlarm.studies.pretraining.{name}" for name in ("encoders", "schedule", "ceilings", "analysis")]
 TOPICS = [[NAME]]  # other seeds, splits or settings estimate the same effects
+MOST_PILOT_STEPS = 150
 ANALYSIS = {
     "score": "the mean image-to-text FOSCTTM of the clean queries against the whole gallery",
     "estimates": "the effects of objective and corpus and their interaction, and the variance from each of them, "
@@ -71,6 +72,18 @@ def outcomes_seen(study: Path) -> list[Seen]:
     return runs_seen(data_of(study), NAME, TOPICS, lambda run: TOPICS * (run.study == NAME))
 
 
+def outcomes_shown(study: Path) -> list[str]:
+    return data_of(study).outcomes(topics_of(load_profile(load_params(study).profile, study), study))
+
+
+def topics_of(profile: Profile, study: Path) -> list[Topic]:
+    """Only a pilot that is too rough to show the effects gives nothing away."""
+    if profile.purpose != "pilot" or profile.training.steps > MOST_PILOT_STEPS:
+        return TOPICS
+    rough = all(task.traits().reduced for task in schedule_of(profile, study).values())
+    return [] if rough and read_selection(study / "data/selection").halved else TOPICS
+
+
 def data_of(study: Path) -> Data:
     source = load_source(load_params(study).source, project_root(study))
     return Data.of(study, source, read_selection(study / "data/selection"))
@@ -89,4 +102,4 @@ def plan_record(params: Params, study: Path) -> dict[str, Any]:
     }
 
 
-STUDY = Study(NAME, ("reference", "tokenise"), current_plan, outcomes_seen)
+STUDY = Study(NAME, ("reference", "tokenise"), current_plan, outcomes_seen, shown=outcomes_shown)

@@ -73,6 +73,10 @@ def outcomes_seen(folder: Path) -> list[Seen]:
     return [*seen, Seen("the scores of every system on val", frozenset())]
 
 
+def outcomes_shown(folder: Path) -> list[str]:
+    return source_originals(folder).outcomes(load_split(folder).confirmatory) if source_registration(folder) else []
+
+
 def part_of(key: str, fields: dict[str, Any]) -> str | None:
     """An amendment that only adds or changes a system other than B0 and the chosen one touches that alone."""
     system = key.removeprefix("systems.").rpartition(".")[0]
@@ -99,4 +103,4 @@ def write_standing() -> None:
     write_json(layout.PLAN, {"format_version": FORMAT_VERSION, **asdict(standing)})
 
 
-STUDY = Study("rewrites", ("score_development",), current_plan, outcomes_seen, part_of)
+STUDY = Study("rewrites", ("score_development",), current_plan, outcomes_seen, part_of, outcomes_shown)

@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from controlarm.arrays.rows import Indices
+from controlarm.embeddings.revisions import folder_revision
 from controlarm.errors import UserError
 from controlarm.provenance.site import keep_out_of_git, project_root
 from controlarm.studies.rewrites import layout
@@ -38,7 +39,13 @@ def describe_pretrained(settings: Pretrained) -> dict[str, Any]:
     _load_tokeniser(settings)
     if Path(settings.name).is_dir():
         keep_out_of_git(Path(settings.name), project_root())
-    return {"pretrained_sha256": network.sha256(), "parameters": sum(weight.numel() for weight in network.parameters())}
+    parameters = sum(weight.numel() for weight in network.parameters())
+    return {"pretrained_sha256": _hashes(settings, network)[-1], "parameters": parameters}
+
+
+def _hashes(settings: Pretrained, network: Tunable) -> list[str]:
+    """Of the weights, as release 0.1.0 stored it. For a folder also of all its files, which hold its tokeniser."""
+    return [network.sha256(), *([folder_revision(Path(settings.name))] if Path(settings.name).is_dir() else [])]
 
 
 def course_of_pretrained(task: Task) -> Course:
@@ -79,7 +86,7 @@ def reconstruct(
     network, tokeniser = load_tunable(settings), _load_tokeniser(settings)
     if "pretrained_sha256" not in configuration:
         load_weights(network, (folder / "weights.safetensors").read_bytes())
-    elif network.sha256() != configuration["pretrained_sha256"]:
+    elif configuration["pretrained_sha256"] not in _hashes(settings, network):
         raise UserError(
             f"the weights of {settings.name} have changed; pin the earlier ones with `revision` in conf/systems.yaml"
         )
