@@ -5,6 +5,7 @@ from typing import Any
 
 from controlarm.registry.study import CONFIRMATORY, EXPLORATORY, Label
 from controlarm.stats.items import ALL
+from controlarm.stats.paired import PLACEBO_FIELDS
 from controlarm.studies.leakage.analysis import Finding
 from controlarm.studies.leakage.masks import ALL_ROWS, CLEANED, RANDOM, Masks
 
@@ -32,14 +33,14 @@ def summary_of(findings: list[Finding], masks: Masks, label: Label) -> Row:
         "test_leaked": float(masks.test_leaked.mean()),
         "score": {row["arm"]: row["mean"] for row in _arms(primary, masks)},
     }
-    kept = "estimate", "low", "high", "p_placebo", "direction", "margin"
+    kept = "estimate", "low", "high", *PLACEBO_FIELDS, "direction", "margin"
     loss = next((row for row in _effects(primary) if row["test_items"] == ALL), None)
     return summary | ({"loss": {key: loss[key] for key in kept}} if loss else {})
 
 
 def _arms(finding: Finding, masks: Masks) -> Iterator[Row]:
     for arm in ALL_ROWS, CLEANED, RANDOM:
-        if fits := [fit for fit in finding.fits if fit.labels["mask"].startswith(arm)]:
+        if fits := [fit for fit in finding.scheduled if fit.labels["mask"].startswith(arm)]:
             scores = [finding.scores[fit.name] for fit in fits] if not any(fit.error for fit in fits) else []
             yield {
                 "arm": arm,
@@ -53,11 +54,11 @@ def _arms(finding: Finding, masks: Masks) -> Iterator[Row]:
 
 def _effects(finding: Finding) -> Iterator[Row]:
     for items, verdict in finding.comparison.verdicts.items() if finding.comparison else ():
-        numbers = {name: getattr(verdict.effect, name) for name in ("estimate", "low", "high", "p_placebo")}
+        numbers = {name: getattr(verdict.effect, name) for name in ("estimate", "low", "high", *PLACEBO_FIELDS)}
         yield {"test_items": items} | numbers | {"direction": verdict.direction, "margin": verdict.margin}
 
 
 def _fits(finding: Finding) -> Iterator[Row]:
-    for fit in finding.fits:
+    for fit in finding.scheduled:
         score = {"score": finding.scores.get(fit.name), "status": "failed" if fit.error else "ok"}
         yield {"mask": fit.labels["mask"], "fit_seed": fit.fit_seed} | score
