@@ -8,6 +8,7 @@ from controlarm.arrays.rows import choose_device
 from controlarm.errors import UserError
 from controlarm.retrieval import counting, rank_partners
 from controlarm.retrieval.ranks import rank_in_galleries
+from controlarm.retrieval.sixteen_bits import in_16_bits, panel_products
 
 
 def naive(queries, gallery, partners, subset):
@@ -38,8 +39,10 @@ def test_ranks_equal_a_naive_loop(count, items, width, whole_numbers, seed):
 
 @pytest.mark.parametrize("kind", ["plain", "near copies", "one-hot", "mixed lengths"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_every_precision_and_tile_gives_the_same_counts(monkeypatch, kind, dtype):
-    monkeypatch.setattr(counting, "worth_quantising", lambda a, b: a.itemsize == 4)
+@pytest.mark.parametrize("first_bits", [8, 16])
+def test_every_precision_and_tile_gives_the_same_counts(monkeypatch, kind, dtype, first_bits):
+    monkeypatch.setattr(counting, "worth_quantising", lambda a, b: a.itemsize == 4 and first_bits == 8)
+    monkeypatch.setattr(counting, "worth_16_bits", lambda left, gallery: left and gallery.itemsize == 4)
     monkeypatch.setattr(counting, "TILE_QUERIES", 32)
     monkeypatch.setattr(counting, "TILE_ITEMS", 256)
     monkeypatch.setattr(counting, "FLOAT64_SCORES", 9000)
@@ -54,6 +57,19 @@ def test_every_precision_and_tile_gives_the_same_counts(monkeypatch, kind, dtype
     gallery[-3:] = gallery[[0, 255, 256]]
     partners = np.append(random.integers(700, size=97), [0, 255, 699])
     check(queries.astype(dtype), gallery.astype(dtype), partners, random.random(700) < 0.6)
+
+
+@given(st.integers(1, 20), st.integers(1, 300), st.integers(1, 200), st.integers(0, 999))
+def test_16_bit_products_keep_to_their_bound(count, items, width, seed):
+    random = np.random.default_rng(seed)
+    a, b = (random.standard_t(2, (rows, width)).astype(np.float32) for rows in (count, items))
+    a[0] = b[0] = 1  # the largest sum that codes can have
+    ours, theirs = in_16_bits(torch.from_numpy(a)).take(np.arange(count)), in_16_bits(torch.from_numpy(b), panels=True)
+    codes = panel_products(ours, theirs, np.empty(count * len(theirs.codes), np.int32))[:, :items]
+    missed = np.abs(codes * np.outer(ours.step, theirs.step) - a.astype(float) @ b.astype(float).T)
+    bound = np.outer(ours.error, theirs.length) + np.outer(ours.length, theirs.error)
+    assert (missed <= bound).all()
+    assert (bound < 0.001 * np.outer(ours.length, theirs.length)).all()
 
 
 def test_a_lower_matmul_precision_in_the_callers_program_changes_nothing():

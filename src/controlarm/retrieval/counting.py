@@ -1,9 +1,10 @@
 """Count the gallery items that score above, and equal to, each query's partner.
 
 A cheap product with a bound on its error settles almost every comparison, and the rest are computed in float64. A query
-with too many close calls goes on to a finer product: 8 bits, then 32, then 64.
+with too many close calls goes on to a finer product: 8 bits, then 16, 32 and 64.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,11 +16,14 @@ from controlarm.arrays.kernels import vector_kernel
 from controlarm.arrays.products import Rounded, code_products, full_precision, in_8_bits, in_32_bits, worth_quantising
 from controlarm.arrays.rows import Doubles, Indices
 from controlarm.arrays.threads import in_threads, over_rows
+from controlarm.retrieval.sixteen_bits import in_16_bits, panel_products, worth_16_bits
 
 TILE_QUERIES, TILE_ITEMS = 1024, 2048  # so that a tile's products and rows stay in the cache
 FLOAT64_SCORES = 2**25  # at a time
 CLOSE, ABOVE = 1, 2  # verdicts on an item; 0 is below
 EIGHT_CLOSE = np.uint64(0x0101010101010101)
+
+Product = Callable[[Rounded, Rounded, NDArray[np.int32]], NDArray[Any]]
 
 
 class Tally(NamedTuple):
@@ -50,6 +54,8 @@ def count_rivals(
         over_rows(partial(_score_partners, tally), len(queries))
         if worth_quantising(queries, gallery):
             left = _screen(tally, left, in_8_bits(queries), in_8_bits(gallery), close_share=1 / 40)
+        if worth_16_bits(len(left), gallery):
+            left = _screen(tally, left, in_16_bits(queries), in_16_bits(gallery, panels=True), 1 / 20, panel_products)
         if len(left):
             left = _screen(tally, left, in_32_bits(queries), in_32_bits(gallery), close_share=1 / 16)
     if len(left):
@@ -69,7 +75,14 @@ def _distinct(gallery: torch.Tensor) -> tuple[torch.Tensor, Indices]:
     return gallery[torch.from_numpy(kept)] if len(kept) < len(gallery) else gallery, ids
 
 
-def _screen(tally: Tally, left: Indices, queries: Rounded, gallery: Rounded, close_share: float) -> Indices:
+def _screen(
+    tally: Tally,
+    left: Indices,
+    queries: Rounded,
+    gallery: Rounded,
+    close_share: float,
+    multiply: Product = code_products,
+) -> Indices:
     """Count for the queries in `left`. Returns those for which more than a share of some tile was too close to call."""
     tally.higher[:, left] = tally.equal[:, left] = tally.gave_up[left] = False
 
@@ -80,7 +93,7 @@ def _screen(tally: Tally, left: Indices, queries: Rounded, gallery: Rounded, clo
             tile = gallery.take(slice(first, first + TILE_ITEMS))
             most = 8 + int(close_share * len(tile.codes)) * (3 if first else 1)  # giving up late wastes earlier tiles
             verdicts[:] = 0
-            products = code_products(block, tile, space)
+            products = multiply(block, tile, space)
             _count_tile(tally, products, ids, block, tile, first, most, verdicts, verdicts.view(np.uint64))
             if not (going := ~tally.gave_up[ids]).any():
                 return
@@ -145,7 +158,7 @@ def _count_tile(
     """Add one tile's items, which begin at gallery row `first`, to the counts of the queries `ids`."""
     in_all, in_subset = tally.copies[0, first:], tally.copies[1, first:]
     for i in range(len(ids)):
-        query, line = ids[i], products[i]
+        query, line = ids[i], products[i, : len(tile.step)]
         _compare(line, block.step[i], block.error[i], block.length[i], tile, np.float32(tally.own[query]), verdicts)
         above = above_in_subset = close_calls = np.int32(0)
         for j in range(len(line)):
