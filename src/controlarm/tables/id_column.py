@@ -20,6 +20,7 @@ NUMBER_OR_HASH = r"((?:(?<![^\W_])-)?(?:[0-9a-f]{8,}|[0-9]+))"  # a hyphen after
 HASH_START = 8
 ESCAPES = r"(\\u[0-9a-fA-F]{4}|\\x[89a-fA-F][0-9a-fA-F])+"
 IDS_AT_ONCE, IDS_SAMPLED = 1 << 16, 1 << 13
+LEAST_BUCKET_BITS = 14
 LEAST_STEM, LONGEST_AFFIX = 3, 16
 LEAST_CODE_SHAPES = 8  # arrangements of letters and digits, that tell codes from names with numbers
 
@@ -60,13 +61,42 @@ def among(keys: pl.Series, others: pl.Series) -> pl.Series:
     return keys.hash().is_in(theirs.hash().implode()) & keys.is_not_null()
 
 
-def look_up(keys: NDArray[np.uint64], values: NDArray[np.uint32], wanted: NDArray[np.uint64]) -> NDArray[np.uint32]:
-    """The value of each wanted key among the ascending `keys`, or 0."""
-    if not len(keys):
-        return np.zeros(len(wanted), np.uint32)
-    order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)  # sorted queries are many times faster
-    places[order] = np.searchsorted(keys, wanted[order]) % len(keys)
-    return np.where(keys[places] == wanted, values[places], 0)
+@dataclass(frozen=True)
+class ByHash:
+    """A number for each of some distinct hashes, which ascend. Other hashes have 0."""
+
+    hashes: NDArray[np.uint64]
+    values: NDArray[np.uint32]
+
+    @classmethod
+    def counting(cls, hashes: NDArray[np.uint64]) -> "ByHash":
+        distinct, counts = np.unique(hashes, return_counts=True)
+        return cls(distinct, counts.astype(np.uint32))
+
+    def __getitem__(self, wanted: NDArray[np.uint64]) -> NDArray[np.uint32]:
+        if not len(self.hashes):
+            return np.zeros(len(wanted), np.uint32)
+        # Hashes are spread evenly, so their first bits lead to within a step or two of their place.
+        places, last = self._starts[self._bucket(wanted)], len(self.hashes) - 1
+        found = self.hashes[places]
+        early = np.flatnonzero(found < wanted)
+        while len(early := early[places[early] < last]):
+            places[early] = further = places[early] + 1
+            found[early] = self.hashes[further]
+            early = early[found[early] < wanted[early]]
+        return self.values[places] * (found == wanted)
+
+    def _bucket(self, hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
+        return (hashes >> np.uint64(64 - self._bits)).view(np.int64)
+
+    @property
+    def _bits(self) -> int:
+        return max(len(self.hashes).bit_length(), LEAST_BUCKET_BITS)
+
+    @cached_property
+    def _starts(self) -> NDArray[np.uint32]:
+        sizes = np.bincount(self._bucket(self.hashes) + 1, minlength=1 << self._bits)
+        return np.minimum(sizes.cumsum(dtype=np.uint32), len(self.hashes) - 1)
 
 
 @dataclass(frozen=True)
@@ -103,10 +133,9 @@ class IdColumn:
             return rows.hstack(pl.concat(pool.map(_hashed, parts))).with_row_index("row")
 
     @cached_property
-    def counts(self) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
-        """The hashes of its tokens in ascending order, and how often each occurs."""
-        tokens, counts = np.unique(self.rows["tokens"].explode(empty_as_null=False).to_numpy(), return_counts=True)
-        return tokens, counts.astype(np.uint32)
+    def counts(self) -> ByHash:
+        """How often each token occurs."""
+        return ByHash.counting(self.rows["tokens"].explode(empty_as_null=False).to_numpy())
 
     @cached_property
     def sample(self) -> pl.DataFrame:
@@ -129,7 +158,7 @@ class IdColumn:
 
     def holders(self, tokens: Sequence[str]) -> int:
         """How many ids have the rarest of these tokens."""
-        return int(look_up(*self.counts, pl.Series(tokens, dtype=pl.String).hash().to_numpy()).min()) if tokens else 0
+        return int(self.counts[pl.Series(tokens, dtype=pl.String).hash().to_numpy()].min()) if tokens else 0
 
     def share(self, tokens: Sequence[str]) -> float:
         return self.holders(tokens) / max(1, len(self.rows))

@@ -10,9 +10,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from controlarm.tables.id_column import IdColumn, among, look_up, normalised
+from controlarm.tables.id_column import ByHash, IdColumn, among, normalised
 from controlarm.tables.id_pair import LEAST_REPEATS, MOST_SHARING, Pair, spelt_out
 
 MOST_JUDGED, MOST_OF_A_KIND, MOST_SWAPS_JUDGED = 2000, 20, 30
@@ -20,9 +19,6 @@ IDS_AT_ONCE = 1 << 18
 LEAST_WITH_AFFIX = 10  # words, where fewer than LEAST_REPEATS of them pair up
 WRONG_ENCODINGS = (("utf-8", "latin-1"), ("utf-8", "cp1252"), ("cp1252", "utf-8"), ("ascii", "ascii"))
 NO_LEADS = pl.DataFrame(schema={"row": pl.UInt32, "lead": pl.UInt64, "depth": pl.UInt8})
-NO_PAIRS = pl.DataFrame(schema={"row": pl.UInt32, "depth": pl.UInt8, "partner": pl.UInt32, "difference": pl.UInt64})
-
-Rarity = tuple[NDArray[np.uint64], NDArray[np.uint32]]  # the tokens that both columns have, and how often
 
 
 def respelt_pairs(one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn] = ()) -> list[tuple[str, str]]:
@@ -32,10 +28,10 @@ def respelt_pairs(one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn] 
     """
     if one.form and one.form == other.form:
         return []
-    tokens, ours = one.counts
-    theirs = look_up(*other.counts, tokens)
+    tokens, ours = one.counts.hashes, one.counts.values
+    theirs = other.counts[tokens]
     telling = (theirs > 0) & (ours + theirs <= max((len(one.rows) + len(other.rows)) / 5, 1000))
-    rarity = tokens[telling], (ours + theirs)[telling]
+    rarity = ByHash(tokens[telling], (ours + theirs)[telling])  # the tokens that both have, and how often
     leads = [*_leads(one.rows, rarity)], [*_leads(other.rows, rarity)]
     for step in 1, -1:
         first, second = (one, other)[::step]
@@ -62,7 +58,7 @@ def _glued(one: IdColumn, other: IdColumn) -> list[tuple[str, str]]:
 
     Real words and short codes are often each other's stems, so the affix must stand out from all the others.
     """
-    holders = look_up(*other.counts, one.cuts["stem"].hash().to_numpy())
+    holders = other.counts[one.cuts["stem"].hash().to_numpy()]
     hits = one.cuts.filter((holders > 0) & (holders <= MOST_SHARING))
     hits = hits.filter(~among(hits["key"], other.rows["key"]))
     for affix, count in hits["affix"].value_counts().sort("count", "affix", descending=True).iter_rows():
@@ -76,15 +72,16 @@ def _glued(one: IdColumn, other: IdColumn) -> list[tuple[str, str]]:
     return []
 
 
-def _leads(ids: pl.DataFrame, rarity: Rarity) -> Iterator[pl.DataFrame]:
+def _leads(ids: pl.DataFrame, rarity: ByHash) -> Iterator[pl.DataFrame]:
     """For each id, a hash of its rarest token, one of its two rarest, and so on; and one of its letters and digits."""
     for part in ids.iter_slices(IDS_AT_ONCE):
         flat = part.select("row", "tokens").explode("tokens", empty_as_null=False)
-        counts = look_up(*rarity, flat["tokens"].to_numpy())
-        rows, tokens, counts = (values[counts > 0] for values in (*(each.to_numpy() for each in flat), counts))
-        # One number sorts by row, then count, then token, much faster than three keys do.
+        counts = rarity[flat["tokens"].to_numpy()]
+        shared = np.flatnonzero(counts)
+        rows, tokens, counts = (values[shared] for values in (*(each.to_numpy() for each in flat), counts))
+        # One number sorts by row, count and token faster than three keys do, and a stable sort finds the rows in order.
         key = (rows % IDS_AT_ONCE).astype(np.uint64) << 46 | counts.astype(np.uint64) << 18 | tokens >> 46
-        sums, places = tokens[np.argsort(key)].cumsum(), np.arange(len(rows))
+        sums, places = tokens[np.argsort(key, kind="stable")].cumsum(), np.arange(len(rows))
         starts = np.maximum.accumulate(np.where(np.diff(rows, prepend=-1) != 0, places, 0))
         lead, depth = sums - np.append(np.uint64(0), sums)[starts], np.minimum(places - starts, 254).astype(np.uint8)
         letters = part.select("row", lead="letters", depth=pl.lit(255, pl.UInt8))
@@ -94,31 +91,37 @@ def _leads(ids: pl.DataFrame, rarity: Rarity) -> Iterator[pl.DataFrame]:
 def _nearest(one: IdColumn, other: IdColumn, ours: list[pl.DataFrame], theirs: list[pl.DataFrame]) -> pl.DataFrame:
     """For each `row` of `one` that `other` lacks, the `partner` that shares most of its rarest tokens."""
     whole = pl.concat([NO_LEADS, *theirs])
-    order = np.argsort(whole["lead"].to_numpy())
-    leads, partners = whole["lead"].to_numpy()[order], whole["row"].to_numpy()[order]
-    totals = one.rows["total"].to_numpy(), other.rows["total"].to_numpy()
-    unmatched, found = ~among(one.rows["key"], other.rows["key"]), [NO_PAIRS]
+    sharing = ByHash.counting(whole["lead"].to_numpy())
+    unmatched, best = ~among(one.rows["key"], other.rows["key"]), [NO_LEADS]
     for part in ours:
         part = part.filter(unmatched.gather(part["row"]))
-        part = part[np.argsort(part["lead"].to_numpy())]
-        first, end = (np.searchsorted(leads, part["lead"].to_numpy(), side) for side in ("left", "right"))
-        part = part.with_columns(first=first, end=end).filter((end > first) & (end - first <= MOST_SHARING))
-        part = part.filter(pl.col("depth") == pl.col("depth").max().over("row"))
-        pairs = part.select("row", "depth", place=pl.int_ranges("first", "end")).explode("place", empty_as_null=False)
-        partner = partners[pairs["place"].to_numpy()]
-        # Pairs that differ in the same tokens have the same difference of sums.
-        difference = totals[0][pairs["row"].to_numpy()] - totals[1][partner]
-        found.append(pairs.drop("place").with_columns(partner=partner, difference=difference).sort("row", "partner"))
-    return pl.concat(found)
+        partners = sharing[part["lead"].to_numpy()]
+        part = part.filter((partners > 0) & (partners <= MOST_SHARING))
+        best.append(part.filter(pl.col("depth") == pl.col("depth").max().over("row")))
+    asked = pl.concat(best)
+    whole = whole.filter(ByHash.counting(asked["lead"].to_numpy())[whole["lead"].to_numpy()] > 0)
+    pairs = asked.join(whole.select("lead", partner="row"), on="lead").drop("lead")
+    # Pairs that differ in the same tokens have the same difference of sums.
+    return pairs.with_columns(
+        difference=one.rows["total"].gather(pairs["row"]).to_numpy()
+        - other.rows["total"].gather(pairs["partner"]).to_numpy()
+    )
 
 
 def _judged(
     pairs: pl.DataFrame, one: IdColumn, other: IdColumn, elsewhere: Sequence[IdColumn]
 ) -> list[tuple[str, str]]:
     """The respellings among some pairs of each kind. The commonest kinds go first, then the closest pairs."""
-    pairs = pairs.with_columns(repeats=pl.len().over("difference"), rank=pl.int_range(pl.len()).over("difference"))
+    differences = pairs["difference"].to_numpy()
+    pairs = pairs.with_columns(repeats=ByHash.counting(differences)[differences])
+    common = pl.col("repeats") > MOST_OF_A_KIND
+    firsts = pairs.filter(common).sort("row", "partner").group_by("difference").head(MOST_OF_A_KIND)
     order = [pl.col("repeats"), pl.col("depth"), -pl.col("row").cast(pl.Int64), pl.col("partner")]
-    pairs = pairs.filter(pl.col("rank") < MOST_OF_A_KIND).top_k(MOST_JUDGED, by=order).sort(order, descending=True)
+    pairs = (
+        pl.concat([pairs.filter(~common), firsts.select(pairs.columns)])
+        .top_k(MOST_JUDGED, by=order)
+        .sort(order, descending=True)
+    )
     ours, theirs = one.rows[pairs["row"]], other.rows[pairs["partner"]]
     found, swaps = {}, dict[int, bool]()
     for ids, pair, difference in zip(
