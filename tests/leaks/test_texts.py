@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 from rapidfuzz.distance import OSA
-from rapidfuzz.process import cdist
+from rapidfuzz.process import cdist, cpdist
 
 from controlarm import audit
-from controlarm.leaks.texts import search
+from controlarm.leaks.texts import edited, search
 from controlarm.leaks.texts.edited import allowed_edits, edited_pairs, sign
 
 
@@ -75,6 +75,16 @@ def test_the_edit_search_finds_exactly_the_pairs_that_comparing_all_would(seed):
     found = edited_pairs(signed, allowed, pl.Series(theirs))
     assert len(i) > 300
     assert sorted(found.select("row", "other_row").rows()) == sorted(zip(signed.rows[i], j, strict=True))
+
+
+def test_texts_of_a_small_alphabet_are_ruled_out_without_their_edit_distance(monkeypatch):
+    ours, theirs = (
+        pl.Series([*map("".join, side)]) for side in np.random.default_rng(0).choice(list("abcdefghij"), (2, 300, 150))
+    )
+    signed, verified = sign(ours), []
+    monkeypatch.setattr(edited, "cpdist", lambda a, b, **options: verified.extend(a) or cpdist(a, b, **options))
+    assert len(edited_pairs(signed, allowed_edits(signed, pl.Series(np.ones(300))), pl.concat([theirs, ours[:1]]))) == 1
+    assert 1 <= len(verified) < 300**2 / 100
 
 
 def test_batches_change_nothing(monkeypatch):

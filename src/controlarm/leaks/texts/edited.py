@@ -1,8 +1,9 @@
 """The `edited` detector: texts a few typos apart. The search is exact: it misses no such pair.
 
-An edit inserts, deletes or replaces a character, or swaps two neighbours. It takes at most two kinds of neighbouring
-pairs out of a text, if their order is ignored. So comparing a few words of bits, one bit for each kind, rules out
-nearly all pairs of texts, and the edit distance is computed for the rest.
+An edit inserts, deletes or replaces a character, or swaps two neighbours. It takes at most two pairs of neighbours
+out of a text, if their order is ignored. So comparing a few words of bits, one bit for each pair, rules out nearly all
+pairs of texts, and the edit distance is computed for the rest. A pair sets another bit each time that it recurs: in a
+small alphabet, every text has every pair.
 """
 
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from controlarm.groups.pairs import Indices, no_pairs, pairs_of
 SHORTEST, LONGEST = 12, 400  # characters; `contained` finds the copies of longer texts
 CHARACTERS_AN_EDIT, MOST_EDITS = 15, 10
 WORDS = 8  # of 64 bits
+KINDS = 2048  # of pairs, by their hash
 OURS_IN_TILE, THEIRS_IN_TILE, PAIRS_IN_PART = 512, 512, 100_000
 
 Bits = NDArray[np.uint64]
@@ -46,7 +48,8 @@ def sign(texts: pl.Series, slack: int = 0) -> Signed:
     rows = np.flatnonzero((lengths >= SHORTEST - slack) & (lengths <= LONGEST + slack))
     rows = rows[np.argsort(lengths[rows], kind="stable")]
     chosen, bits = texts.gather(rows), np.zeros((WORDS, len(rows)), np.uint64)
-    _set_bits(np.frombuffer(chosen.str.join("").item().encode("utf-32-le"), np.uint32), lengths[rows], bits)
+    characters = np.frombuffer(chosen.str.join("").item().encode("utf-32-le"), np.uint32)
+    _set_bits(characters, lengths[rows], np.empty(KINDS, np.uint16), bits)
     numbers = chosen.str.extract_all(r"(?-u:\b[0-9]+\b)").list.join(" ").hash().to_numpy()
     return Signed(chosen, rows, lengths[rows], bits, np.bitwise_count(bits).sum(axis=0, dtype=np.int32), numbers)
 
@@ -94,16 +97,23 @@ def _verified(ours: Signed, allowed: Sizes, theirs: Signed, i: Indices, j: Indic
 
 
 @kernel
-def _set_bits(characters: NDArray[np.uint32], lengths: Sizes, bits: Bits) -> None:
+def _set_bits(characters: NDArray[np.uint32], lengths: Sizes, seen: NDArray[np.uint16], bits: Bits) -> None:
     start = 0
     for text in range(len(lengths)):
+        seen[:] = 0
         for at in range(start + 1, start + lengths[text]):
             a, b = np.uint64(characters[at - 1]), np.uint64(characters[at])
-            mixed = (min(a, b) << np.uint64(21) | max(a, b)) * np.uint64(0x9E3779B97F4A7C15)
-            mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
-            bit = (mixed >> np.uint64(32)) % np.uint64(64 * WORDS)
+            kind = _mixed(min(a, b), max(a, b)) % np.uint64(KINDS)
+            seen[kind] += 1
+            bit = _mixed(kind, np.uint64(seen[kind])) % np.uint64(64 * WORDS)
             bits[bit >> np.uint64(6), text] |= np.uint64(1) << (bit & np.uint64(63))
         start += lengths[text]
+
+
+@kernel
+def _mixed(a: np.uint64, b: np.uint64) -> np.uint64:
+    mixed = (a << np.uint64(21) | b) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
 
 
 @kernel
