@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from controlarm.errors import UserError
-from controlarm.groups.sampler import sample_groups
+from controlarm.groups.sampler import sample_sizes
 
 Rows = NDArray[np.intp]
 
@@ -29,16 +29,19 @@ def draw_controls(
     units = table.group_by("unit").agg(pl.col("leaked").first(), size=pl.len())
     counts = table.group_by("unit", "of").agg(rows=pl.len(), first=pl.col("row").first())
     commonest = counts.sort("rows", "first", descending=[True, False]).unique("unit", keep="first")
-    units = units.join(commonest["unit", "of"], on="unit").with_columns(name=pl.col("unit").cast(pl.String))
+    units = units.join(commonest["unit", "of"], on="unit").with_columns(
+        name=pl.col("unit").cast(pl.String).cast(pl.Binary), stays=pl.col("size") * ~pl.col("leaked")
+    )
     strata = [
-        (part["unit", "name", "size"], int(part.filter(~pl.col("leaked"))["size"].sum()))
+        (part["unit"].to_numpy(), part["name"].to_list(), part["size"].to_numpy().astype(np.int64), part["stays"].sum())
         for part in units.filter(pl.col("leaked").any().over("of")).partition_by("of")
     ]
     unit_of = table["unit"].to_numpy()
     for seed in seeds:
         kept = np.ones(len(table), bool)
-        for part, budget in strata:
-            kept[sample_groups(part, budget, seed).filter(~pl.col("kept"))["unit"].to_numpy()] = False
+        for members, names, sizes, budget in strata:
+            order, stay, _ = sample_sizes(names, sizes, int(budget), seed)
+            kept[members[order]] = stay
         yield np.flatnonzero(kept[unit_of])
 
 

@@ -1,10 +1,15 @@
 """Whole groups, in a seeded order, up to an exact number of rows. This is not a uniform sample of rows."""
 
 import hashlib
+from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from controlarm.errors import UserError
+
+Numbers, Flags = NDArray[np.int64], NDArray[np.bool_]
 
 
 def sample_groups(groups: pl.DataFrame, budget: int, seed: int) -> pl.DataFrame:
@@ -13,30 +18,42 @@ def sample_groups(groups: pl.DataFrame, budget: int, seed: int) -> pl.DataFrame:
     That rule keeps the first few groups of each size. Where it leaves rows over, the repair changes how many.
     `groups` has `name` and `size`. They come back in that order with `kept`, and `repaired` where the repair decided.
     """
-    keys = (f"{seed}:" + groups["name"]).cast(pl.Binary).to_list()
-    digests = pl.Series([hashlib.sha256(key).digest() for key in keys], dtype=pl.Binary)
-    words = digests.bin.reinterpret(dtype=pl.Array(pl.UInt64, 4), endianness="big")  # numbers sort faster than bytes
-    ordered = groups.sort(words.arr.get(place) for place in range(4)).with_columns(pl.col("size").cast(pl.Int64))
-    available = dict(ordered["size"].value_counts().rows())
-    taken, waiting, left = dict.fromkeys(available, 0), ordered["size"], budget
+    groups = groups.with_columns(pl.col("size").cast(pl.Int64))
+    order, kept, repaired = sample_sizes(
+        groups["name"].cast(pl.Binary).to_list(), groups["size"].to_numpy(), budget, seed
+    )
+    return groups[order].with_columns(kept=kept, repaired=repaired)
+
+
+def sample_sizes(names: Sequence[bytes], sizes: Numbers, budget: int, seed: int) -> tuple[Numbers, Flags, Flags]:
+    """`sample_groups` without a table, for many small samples: the order, and in it `kept` and `repaired`."""
+    order = _hashed_order(names, seed)
+    sizes = sizes[order]
+    taken, waiting, left = np.zeros(len(sizes), bool), np.arange(len(sizes)), budget
     # Each round takes the groups before the first that does not fit; no later one of that size can fit either.
-    while len(waiting := waiting.filter(waiting <= left)):
-        fitting = waiting.filter(waiting.cum_sum() <= left)
-        for size, count in fitting.value_counts().rows():
-            taken[size] += count
-            left -= size * count
-        waiting = waiting[len(fitting) :]
-    changes = _repair({size: (taken[size], available[size]) for size in available}, left) if left else {}
-    if changes is None:
+    while len(waiting := waiting[sizes[waiting] <= left]):
+        fitting = waiting[sizes[waiting].cumsum() <= left]
+        taken[fitting], waiting, left = True, waiting[len(fitting) :], left - int(sizes[fitting].sum())
+    if not left:
+        return order, taken, np.zeros_like(taken)
+    of_size = {size: np.flatnonzero(sizes == size) for size in np.unique(sizes).tolist()}
+    counts = {size: (int(taken[places].sum()), len(places)) for size, places in of_size.items()}
+    if (changes := _repair(counts, left)) is None:
         raise UserError(
             f"no set of whole groups has exactly {budget:,} rows; choose a budget that whole groups can fill"
         )
+    kept = np.zeros_like(taken)
+    for size, places in of_size.items():
+        kept[places[: counts[size][0] + changes[size]]] = True
+    return order, kept, kept != taken
 
-    def among_first(counts: dict[int, int]) -> pl.Expr:
-        return pl.int_range(pl.len()).over("size") < pl.col("size").replace_strict(counts, return_dtype=pl.Int64)
 
-    kept = among_first({size: count + changes.get(size, 0) for size, count in taken.items()})
-    return ordered.with_columns(kept=kept, repaired=kept != among_first(taken))
+def _hashed_order(names: Sequence[bytes], seed: int) -> Numbers:
+    start, sha256 = f"{seed}:".encode(), hashlib.sha256
+    words = np.frombuffer(b"".join([sha256(start + name).digest() for name in names]), ">u8").reshape(-1, 4)
+    firsts = words[:, 0].astype(np.uint64)  # which nearly always decide, and sort many times faster
+    order = np.argsort(firsts)
+    return order if np.diff(firsts[order]).all() else np.lexsort(words.T[::-1])
 
 
 def _repair(counts: dict[int, tuple[int, int]], missing: int) -> dict[int, int] | None:
