@@ -1,8 +1,11 @@
 """Agreement between raters."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import csr_array, triu
 
 from controlarm.errors import UserError
 from controlarm.stats.arrays import Doubles, as_floats
@@ -17,7 +20,7 @@ def krippendorff_alpha(ratings: Any, level: Level = "ordinal") -> float:
     It is NaN where it is undefined: when no unit was rated twice, or all such units got one and the same value.
     """
     values, counts = _counts(ratings)
-    return float(_alphas(values, counts, np.ones((1, len(counts))), level)[0])
+    return float(_alphas(values, counts, [np.ones((1, counts.shape[0]))], level)[0])
 
 
 def alpha_interval(
@@ -25,13 +28,12 @@ def alpha_interval(
 ) -> tuple[float, float]:
     """The 95% percentile interval of alpha, from drawing units with replacement. NaN where alpha is undefined."""
     values, counts = _counts(ratings)
-    if len(values) < 2 or len(counts) < 2:
+    if min(counts.shape) < 2:
         return np.nan, np.nan
-    draws = [_alphas(values, counts, weights, level) for weights in cluster_weights(len(counts), replicates, seed)]
-    return percentile_test(np.concatenate(draws))[:2]
+    return percentile_test(_alphas(values, counts, cluster_weights(counts.shape[0], replicates, seed), level))[:2]
 
 
-def _counts(ratings: Any) -> tuple[Doubles, Doubles]:
+def _counts(ratings: Any) -> tuple[Doubles, csr_array]:
     """The values that occur, and by [unit, value] how often, for the units that were rated twice or more."""
     table = as_floats(ratings, "ratings")
     if table.ndim != 2 or np.isinf(table).any():
@@ -39,20 +41,35 @@ def _counts(ratings: Any) -> tuple[Doubles, Doubles]:
     table = table[:, np.count_nonzero(~np.isnan(table), axis=0) > 1]
     raters, units = np.nonzero(~np.isnan(table))
     values, value_of = np.unique(table[raters, units], return_inverse=True)
-    counts = np.zeros((table.shape[1], len(values)))
-    np.add.at(counts, (units, value_of), 1)
-    return values, counts
+    return values, csr_array((np.ones(len(units)), (units, value_of)), (table.shape[1], len(values)))
 
 
-def _alphas(values: Doubles, counts: Doubles, weights: Doubles, level: Level) -> Doubles:
-    """Alpha for each row of `weights[draw, unit]`."""
-    alphas = np.full(len(weights), np.nan)
-    for draw, (weight, totals) in enumerate(zip(weights, weights @ counts, strict=True)):
-        distance = _squared_distances(values, totals, level)
+def _alphas(values: Doubles, counts: csr_array, batches: Iterable[Doubles], level: Level) -> Doubles:
+    """Alpha for each row of each batch of `weights[draw, unit]`."""
+    (first, second, pairs), by_value, alphas = _disagreements(counts), csr_array(counts.T), []
+    for weight in chain.from_iterable(batches):
+        totals = by_value @ weight
+        distance, alpha = _squared_distances(values, totals, level), np.nan
         if np.count_nonzero(totals) > 1:
-            observed = weight @ (((counts @ distance) * counts).sum(axis=1) / (counts.sum(axis=1) - 1))
-            alphas[draw] = 1 - observed * (totals.sum() - 1) / (totals @ distance @ totals)
-    return alphas
+            alpha = 1 - (pairs @ weight) @ distance[first, second] * (totals.sum() - 1) / (totals @ distance @ totals)
+        alphas.append(alpha)
+    return np.array(alphas)
+
+
+def _disagreements(counts: csr_array) -> tuple[Any, Any, csr_array]:
+    """The pairs of values that meet in some unit, and by [pair, unit] their share of the coincidence matrix.
+
+    With these a draw costs as much as the ratings do, and not the units times the square of the values.
+    """
+    units, values = counts.shape
+    unit_of = np.repeat(np.arange(units), np.diff(counts.indptr))
+    entries = csr_array((np.ones(counts.nnz), np.arange(counts.nnz), counts.indptr), (units, counts.nnz))
+    one, other = triu(entries.T @ entries, 1).nonzero()
+    cells, cell_of = np.unique(
+        counts.indices[one].astype(np.int64) * values + counts.indices[other], return_inverse=True
+    )
+    shares = 2 * counts.data[one] * counts.data[other] / (counts.sum(axis=1)[unit_of[one]] - 1)
+    return *np.divmod(cells, values), csr_array((shares, (cell_of, unit_of[one])), (len(cells), units))
 
 
 def _squared_distances(values: Doubles, totals: Doubles, level: Level) -> Doubles:

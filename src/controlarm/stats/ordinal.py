@@ -88,9 +88,14 @@ class _Laplace:
         if sum(sizes) > MOST_LEVELS:
             raise UserError(f"the factors have {sum(sizes):,} levels and the limit is {MOST_LEVELS:,}; use a sample")
         self.category_of, self.design, self.mode = category_of, design, np.zeros(sum(sizes))
-        first = np.cumsum([0, *sizes])[:-1, None]
-        self.effects = np.array(levels, dtype=np.intp).reshape(len(levels), len(design)) + first
-        self.cells = (self.effects[:, None] * len(self.mode) + self.effects).ravel()
+        # The levels of the largest factor come first. They never meet, so their block of the curvature is diagonal.
+        self.largest, first = max(sizes, default=0), np.zeros(len(sizes), np.intp)
+        order = np.argsort(sizes)[::-1]
+        first[order] = np.cumsum([0, *np.take(sizes, order)])[:-1]
+        self.effects = np.array(levels, dtype=np.intp).reshape(len(levels), len(design)) + first[:, None]
+        self.main, self.others = order[:1], order[1:]
+        columns = self.effects[self.others] - self.largest
+        self.cells = (self.effects[:, None] * (len(self.mode) - self.largest) + columns).ravel()
 
     def __call__(self, parameters: Doubles) -> float:
         cuts, size = int(self.category_of.max()), len(self.mode)
@@ -111,16 +116,30 @@ class _Laplace:
             return loss
         for _ in range(NEWTON_STEPS):
             slope = mode + np.bincount(self.effects.ravel(), np.outer(deviations, above - below).ravel(), size)
-            weights = np.outer(np.outer(deviations, deviations), below * (1 - below) + above * (1 - above))
-            factor = cho_factor(np.eye(size) + np.bincount(self.cells, weights.ravel(), size**2).reshape(size, size))
-            step = cho_solve(factor, slope)
+            step, log_root = self._newton(slope, deviations, below * (1 - below) + above * (1 - above))
             if np.abs(step).max() < 1e-11:
                 break
             while (trial := penalised(mode - step))[0] > loss + 1e-9:
                 step /= 2
             mode, (loss, below, above) = mode - step, trial
         self.mode = mode
-        return loss + float(np.log(np.diag(factor[0])).sum())
+        return loss + log_root
+
+    def _newton(self, slope: Doubles, deviations: Doubles, weights: Doubles) -> tuple[Doubles, float]:
+        """The step, and half the log-determinant of the curvature, by the Schur complement of its diagonal block."""
+        size, rest = len(slope), len(slope) - self.largest
+        diagonal = 1 + deviations[self.main] ** 2 * np.bincount(self.effects[self.main[0]], weights)
+        step, log_root = slope[: self.largest] / diagonal, np.log(diagonal).sum() / 2
+        if not rest:
+            return step, float(log_root)
+        terms = np.outer(np.outer(deviations, deviations[self.others]), weights)
+        cross, corner = np.vsplit(
+            np.bincount(self.cells, terms.ravel(), size * rest).reshape(size, rest), [self.largest]
+        )
+        scaled = cross / diagonal[:, None]
+        factor = cho_factor(np.eye(rest) + corner - cross.T @ scaled)
+        others = cho_solve(factor, slope[self.largest :] - step @ cross)
+        return np.concatenate([step - scaled @ others, others]), float(log_root + np.log(np.diag(factor[0])).sum())
 
 
 def _curvature(function: Callable[[Doubles], float], point: Doubles, axes: NDArray[np.intp]) -> Doubles:
