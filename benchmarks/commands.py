@@ -1,4 +1,4 @@
-"""Every stage, command and public Python name, in a new study on a synthetic world."""
+"""Every stage and command, in a new study on a synthetic world."""
 
 import json
 import os
@@ -14,15 +14,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import click
+import polars as pl
 import yaml
 
-from benchmarks.timing import hardware, print_table, timed
+from benchmarks.timing import hardware, print_table
+from controlarm.studies.leakage.demo import demo_tables
+from controlarm.studies.leakage.settings import Made
 
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "PYTHONUNBUFFERED": "1",
 }
-PARTS = "commands", "names"
+PARTS = "stages", "commands", "tables"
+TABLE_ROWS = 3000
 BARE = "python -c pass"
 OF_ANY_STUDY = (BARE, "dvc --version", "dvc repro", "dvc status", "dvc exp show", "controlarm verify")
 OF_OVERLAP = (
@@ -91,44 +95,40 @@ def command_seconds(study: Path, overlap: bool) -> dict[str, float]:
     return seconds
 
 
-def name_seconds(study: Path) -> Iterator[tuple[str, float, float | None]]:
-    """Each import in a new process; then each name's first and second call, on the study's embeddings."""
-    for package, name in ("stats", "holm"), ("retrieval", "rank_partners"), ("align", "assign"):
-        line = f"from controlarm.{package} import {name}"
-        yield f"start Python, {line}", run(f"python -c '{line}'", study), None
+def table_seconds(root: Path, rows: int) -> Iterator[tuple[str, float]]:
+    """The commands that read a user's tables: this many synthetic texts to train on, and a tenth as many to test."""
+    train, test = demo_tables(Made(train=rows, test=rows // 10, leaked=0.3))
+    train.write_csv(root.parent / "train.csv")
+    test.write_csv(root.parent / "test.csv")
+    train.with_row_index("source_id").write_csv(root.parent / "corpus.csv")
 
-    import numpy as np
+    def timing(command: str, arguments: str = "", folder: Path = root) -> tuple[str, float]:
+        return f"controlarm {command}", run(f"controlarm {command} {arguments}", folder)
 
-    from controlarm.align import WassersteinProcrustes, assign, match_centers
-    from controlarm.retrieval import rank_partners
-    from controlarm.stats import holm, paired_effect
-
-    x, y, images, texts = (np.load(path) for path in sorted(study.glob("data/embeddings/*/rows.npy")))
-    aligner, scores = WassersteinProcrustes(), np.random.default_rng(0).random((20, 4))
-    batch, partners = aligner.batch_size, np.arange(len(texts))
-    calls = {
-        "WassersteinProcrustes().fit": lambda: aligner.fit(x, y),
-        "transform": lambda: aligner.transform(images),
-        "similarity, of a batch": lambda: aligner.similarity(images[:batch], texts[:batch]),
-        "assign, of a batch": lambda: assign(aligner.transform(x[:batch]), aligner.alignment.normalise_y(y[:batch])),
-        "match_centers, of 30": lambda: match_centers(x[:30], y[:30]),
-        "rank_partners": lambda: rank_partners(
-            aligner.transform(images), aligner.alignment.normalise_y(texts), partners
-        ),
-        "paired_effect, of 20 seeds and 3 masks": lambda: paired_effect(scores[:, 0], scores[:, 1:]),
-        "holm": lambda: holm(scores[0]),
-    }
-    for name, call in calls.items():
-        first = timed(call)[0]
-        yield name, first, timed(call)[0] if first < 10 else None
+    yield timing("audit", "../train.csv ../test.csv --out ../leaks")
+    yield timing("add", "pretraining")
+    yield timing("corpus add", "mine ../corpus.csv")
+    yield timing("leakage add", "mine ../train.csv ../test.csv")
+    leakage = root / "studies/leakage"
+    change(leakage / "conf/profile/confirmatory.yaml", "methods", ["imported"])
+    imported = {"metric": "accuracy", "higher_is_better": True, "model": "none"}
+    change(leakage / "conf/profile/confirmatory.yaml", "method_settings", {"imported": imported})
+    yield timing("lock", "--accept-margin 0.01 --reason timing", leakage)
+    yield timing("leakage export", "../masks")
+    fits = pl.read_csv(root.parent / "masks/schedule.csv").select("fit")
+    items = fits.join(pl.DataFrame({"id": range(len(test))}), how="cross")
+    items.with_columns(score=pl.struct("fit", "id").hash() % 2).write_csv(root.parent / "scores.csv")
+    yield timing("leakage import", "../scores.csv")
 
 
 @click.command(help=__doc__)
-@click.option("--study", "name", type=click.Choice(["families", "pretraining", "rewrites"]), help="A further study.")
-@click.option("--times", default=1, help="Multiply the demo world's rows by this.")
+@click.option(
+    "--study", "name", type=click.Choice(["families", "leakage", "pretraining", "rewrites"]), help="A further study."
+)
+@click.option("--times", default=1, help="Multiply the rows of the demo world, and of the tables, by this.")
 @click.option("--widths", nargs=2, default=(64, 48), help="Of the images and of the texts.")
 @click.option("--set", "changes", multiple=True, metavar="FILE:KEY=VALUE", help="FILE is from the study's folder.")
-@click.option("--skip", multiple=True, type=click.Choice(PARTS), help="Leave out this table.")
+@click.option("--skip", multiple=True, type=click.Choice(PARTS), help="Leave out this part. Commands need the stages.")
 def main(name: str | None, times: int, widths: tuple[int, int], changes: tuple[str, ...], skip: tuple[str]) -> None:
     print(hardware())
     with tempfile.TemporaryDirectory() as scratch:
@@ -140,17 +140,21 @@ def main(name: str | None, times: int, widths: tuple[int, int], changes: tuple[s
         world = yaml.safe_load(demo.read_bytes())["world"]
         world |= {rows: world[rows] * times for rows in ("images", "texts", "validation")}
         change(demo, "world", world | {"image_width": widths[0], "text_width": widths[1]})
+        if name == "leakage":
+            change(study / "conf/source/demo.yaml", "world.train", TABLE_ROWS * times)
+            change(study / "conf/source/demo.yaml", "world.test", TABLE_ROWS * times // 10)
         for file, key, value in (re.split("[:=]", each, maxsplit=2) for each in changes):
             change(study / file, key, yaml.safe_load(value))
 
-        stages = stage_seconds(study)
-        print_table(["stage", "seconds"], [*stages.items(), ("all", stages.total())])
-        if "commands" not in skip:
+        if "stages" not in skip:
+            stages = stage_seconds(study)
+            print_table(["stage", "seconds"], [*stages.items(), ("all", stages.total())])
+        if not {"stages", "commands"} & set(skip):
             seconds = command_seconds(study, overlap=not name)
             rows = ((command, taken, taken / seconds[BARE]) for command, taken in seconds.items())
             print_table(["command", "seconds", "in starts of Python"], rows)
-        if "names" not in skip and not name:
-            print_table(["name", "first call, s", "second call, s"], name_seconds(study))
+        if "tables" not in skip and not name:
+            print_table([f"on {TABLE_ROWS * times:,} texts", "seconds"], table_seconds(root, TABLE_ROWS * times))
 
 
 if __name__ == "__main__":

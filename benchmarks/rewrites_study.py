@@ -10,6 +10,7 @@ from benchmarks.commands import change, further_study, run, stage_seconds
 from benchmarks.timing import hardware, print_table
 from controlarm.studies.rewrites.corpus.demo import demo_pairs
 from controlarm.studies.rewrites.corpus.source import Demo
+from controlarm.studies.rewrites.review.design import SCALES
 
 
 @click.command(help=__doc__)
@@ -34,10 +35,16 @@ def main(documents: int, sentences: int) -> None:
         time("controlarm lock", "--accept-margin 0.01 --reason timing")
         after = stage_seconds(study)
         time("dvc repro")
-        for what in "inputs", "ratings", "errors", "quarantine":
+        for what in "inputs", "pilot", "ratings", "errors", "quarantine", "items":
             time(f"controlarm rewrites export {what}", "../../../out")
-        pl.read_ndjson(folder / "out/inputs.jsonl").select("pair_id", output="rewrite").write_csv(folder / "copy.csv")
-        time("controlarm rewrites add system", "copy ../../../copy.csv")
+        pl.read_ndjson(folder / "out/inputs.jsonl").select("pair_id", output="rewrite").write_csv(folder / "system.csv")
+        sheet = pl.read_csv(min(folder.glob("out/rater-*.csv")))
+        sheet.with_columns(**dict.fromkeys(SCALES, 3)).write_csv(folder / "ratings.csv")
+        pl.read_csv(folder / "out/errors.csv").with_columns(labels=pl.lit("omission")).write_csv(folder / "labels.csv")
+        pairs.select(text="original").drop_nulls().write_csv(folder / "corpus.csv")
+        pairs.select(cost=pl.col("rewrite").str.len_chars().fill_null(0) / 1e6).write_csv(folder / "ledger.csv")
+        for kind in "system", "ratings", "labels", "corpus", "ledger":
+            time(f"controlarm rewrites add {kind}", f"mine ../../../{kind}.csv")
     rows = [(stage, taken, after.get(stage)) for stage, taken in before.items()]
     print_table(["stage", "first run, s", "after the lock, s"], [*rows, ("all", before.total(), after.total())])
     print_table(["command", "seconds"], seconds.items())
