@@ -1,6 +1,6 @@
 """Every public Python name on a small and a large synthetic input. WORDS choose the cases whose name holds one.
 
-The first call pays for imports and compiled kernels, so it is shown apart. Embeddings are 384 wide.
+A first call may load kernels and models, so it is shown apart, and so are imports. Embeddings are 384 wide.
 """
 
 import tempfile

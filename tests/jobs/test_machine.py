@@ -1,7 +1,7 @@
 import pytest
 
 from controlarm.errors import UserError
-from controlarm.jobs import machine
+from controlarm.jobs import limits, machine
 from controlarm.jobs.execution import Execution
 
 GB = 10**9
@@ -110,7 +110,7 @@ def test_limits_of_a_control_group_and_its_parents_count(tmp_path, monkeypatch, 
     for name, text in CONTROL_GROUPS[kind].items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "OWN_CGROUP", tmp_path / "own")
-    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(64), raising=False)
-    assert (machine.usable_cores(), machine.usable_memory()) == (3, 1000)
+    monkeypatch.setattr(limits, "CGROUPS", tmp_path)
+    monkeypatch.setattr(limits, "OWN_CGROUP", tmp_path / "own")
+    monkeypatch.setattr(limits.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert (limits.usable_cores(), limits.usable_memory()) == (3, 1000)

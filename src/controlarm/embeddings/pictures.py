@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from controlarm.embeddings.conversion import Frame, visible
 from controlarm.embeddings.encoders import ImageInput
 from controlarm.embeddings.image_files import ImageFile
 from controlarm.errors import UserError
+from controlarm.jobs.limits import usable_cores
 from controlarm.progress import progress
 
 Result = TypeVar("Result")
@@ -130,7 +130,7 @@ def map_files(function: Callable[[bytes], Result], files: Sequence[ImageFile], l
 
     tasks = [files[start : start + FILES_IN_TASK] for start in range(0, len(files), FILES_IN_TASK)]
     results = []
-    with ThreadPoolExecutor(os.cpu_count()) as pool, progress(label, len(files)) as advance:
+    with ThreadPoolExecutor(usable_cores()) as pool, progress(label, len(files)) as advance:
         for task, done in zip(tasks, pool.map(attempt, tasks), strict=True):
             results += done
             advance(len(task))

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from controlarm.errors import UserError
 
-Numbers, Flags = NDArray[np.int64], NDArray[np.bool_]
+Numbers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 
 def sample_groups(groups: pl.DataFrame, budget: int, seed: int) -> pl.DataFrame:

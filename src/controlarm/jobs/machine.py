@@ -6,17 +6,15 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from controlarm.errors import UserError
 from controlarm.jobs.execution import Execution
+from controlarm.jobs.limits import usable_cores, usable_memory
 
 BYTES_A_JOB = 2 * 10**9
 GPU_BYTES_A_JOB = 4 * 10**9
@@ -24,8 +22,6 @@ COPIES_OF_ARRAYS = 3  # what a job needs instead, once the arrays are large
 JOBS_A_GPU = 8  # a fit alternates between the GPU and a core, so one fit leaves the GPU partly idle
 LIBRARIES = ("torch", "numpy", "scipy", "numba")
 CPU_INFO = Path("/proc/cpuinfo")
-CGROUPS = Path("/sys/fs/cgroup")
-OWN_CGROUP = Path("/proc/self/cgroup")
 LIST_GPUS = """
 import json, torch
 def fault(index):
@@ -68,17 +64,6 @@ def places(execution: Execution, array_bytes: int, cores: int | None = None, mem
     return list(islice(cycle(kinds or [Place(None, {"device": f"CPU {processor}"} | common)]), count))
 
 
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [*_cgroup_limits("", "cpu.max"), *_cgroup_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
-    return min([cores, *(-(-quota // period) for quota, period in quotas)])
-
-
-def usable_memory() -> int:
-    limits = [*_cgroup_limits("", "memory.max"), *_cgroup_limits("memory", "memory.limit_in_bytes")]
-    return min([int(psutil.virtual_memory().available), *(limit for (limit,) in limits)])
-
-
 def find_gpus() -> list[Gpu]:
     """Ask torch, in a process of its own so that the caller neither imports it nor holds a CUDA context."""
     if not _has_driver():
@@ -112,21 +97,6 @@ def _chosen_gpus(device: str) -> list[Gpu]:
     if found or _has_driver():
         print(f"Running on the CPU, as {trouble}. To use a GPU, {remedy}.", file=sys.stderr)
     return []
-
-
-def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
-    """The limits that a container or a batch system has set on this process's control group or on its parents.
-
-    Version 1 has a tree for each controller; version 2 has one tree, whose controller is "". A container sees its own
-    group as the root.
-    """
-    lines = (line.split(":", 2) for line in (OWN_CGROUP.read_text().splitlines() if OWN_CGROUP.exists() else []))
-    group = Path(next((path for _, kinds, path in lines if controller in kinds.split(",")), "").lstrip("/"))
-    for folder in (group, *group.parents):
-        files = [CGROUPS / controller / folder / name for name in names]
-        words = [word for file in files if file.is_file() for word in file.read_text().split()]
-        if words and words[0] not in ("max", "-1"):
-            yield [int(word) for word in words]
 
 
 def _processor() -> str:

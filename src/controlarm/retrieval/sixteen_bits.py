@@ -63,10 +63,10 @@ def panel_products(queries: Rounded, gallery: Rounded, space: NDArray[np.int32])
 def _multiply(queries: NDArray[np.int32], gallery: NDArray[np.int32], out: NDArray[np.int32]) -> None:
     for column in range(0, len(gallery), PANEL):
         for line in range(0, len(queries), LINES):
-            _multiply_panel(queries, gallery[column], out, line, column)  # type: ignore[call-arg, arg-type]
+            _multiply_panel(queries, gallery[column], out, line, column)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _multiply_panel(_: Any, queries: Any, panel: Any, out: Any, line: Any, column: Any) -> Any:
     """Fill LINES rows and PANEL columns of `out`. Rows beyond the last query repeat it."""
     if not all(array.dtype == types.int32 and array.layout == "C" for array in (queries, panel, out)):

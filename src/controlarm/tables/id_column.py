@@ -84,7 +84,7 @@ class ByHash:
             places[early] = further = places[early] + 1
             found[early] = self.hashes[further]
             early = early[found[early] < wanted[early]]
-        return self.values[places] * (found == wanted)
+        return np.asarray(self.values[places] * (found == wanted), np.uint32)
 
     def _bucket(self, hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
         return (hashes >> np.uint64(64 - self._bits)).view(np.int64)
@@ -96,7 +96,7 @@ class ByHash:
     @cached_property
     def _starts(self) -> NDArray[np.uint32]:
         sizes = np.bincount(self._bucket(self.hashes) + 1, minlength=1 << self._bits)
-        return np.minimum(sizes.cumsum(dtype=np.uint32), len(self.hashes) - 1)
+        return np.asarray(sizes.cumsum(dtype=np.uint32).clip(max=len(self.hashes) - 1), np.uint32)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The `aligned` detector: find candidates cheaply, then verify each by laying one image over the other."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from controlarm.groups.pairs import no_pairs, pairs_of, refuse_too_many
+from controlarm.jobs.limits import usable_cores
 from controlarm.leaks.images.alignment import COARSE, Indices, agreement, rough_agreement
 from controlarm.leaks.images.candidates import describe, nearest
 from controlarm.leaks.images.views import Floats, Grey
@@ -37,7 +37,7 @@ def aligned_pairs(a: Grey, b: Grey, least: float) -> pl.DataFrame:
     found: list[pl.DataFrame] = []
     with (
         threadpool_limits(1, "blas"),
-        ThreadPoolExecutor(os.cpu_count()) as pool,
+        ThreadPoolExecutor(usable_cores()) as pool,
         progress("aligning images", len(ours)) as advance,
     ):
         for done, pairs in pool.map(lambda rows: (len(rows), _copies(ours, rows, searched, least, CANDIDATES)), blocks):

@@ -1,12 +1,12 @@
 """Compare the test texts with the training texts, which are taken a batch at a time."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 
 from controlarm.groups.pairs import Found, distinct, equal_keys, firsts, refuse_too_many, renumbered, strictest
+from controlarm.jobs.limits import usable_cores
 from controlarm.leaks.texts.contained import contained_pairs, index_runs
 from controlarm.leaks.texts.edited import allowed_edits, edited_pairs, sign
 from controlarm.leaks.texts.normal import normalised
@@ -32,7 +32,7 @@ def find_texts(test: pl.Series, train: pl.Series) -> Found:
     sizes = np.cumsum(train.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64)
     starts = np.flatnonzero(np.diff(sizes // BYTES_IN_BATCH, prepend=-1)).tolist()
     batches, count = [], 0
-    with ThreadPoolExecutor(os.cpu_count()) as pool, progress("comparing texts", len(train)) as advance:
+    with ThreadPoolExecutor(usable_cores()) as pool, progress("comparing texts", len(train)) as advance:
         for batch in pool.map(search, starts, [*starts[1:], len(train)]):
             batches.append(batch)
             refuse_too_many(count := count + len(batch[1]) + len(batch[2]))
