@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
@@ -25,10 +25,9 @@ ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "PYTHONUNBUFFERED": "1",
 }
-PARTS = "stages", "commands", "tables"
+PARTS = "stages", "commands", "registration", "tables"  # a registration needs 30 fits at the paper's settings
 TABLE_ROWS = 3000
-BARE = "python -c pass"
-OF_ANY_STUDY = (BARE, "dvc --version", "dvc repro", "dvc status", "dvc exp show", "controlarm verify")
+OF_ANY_STUDY = ("python -c pass", "dvc --version", "dvc repro", "dvc status", "dvc exp show", "controlarm verify")
 OF_OVERLAP = (
     "controlarm --help",
     "controlarm init ../another",
@@ -39,10 +38,13 @@ OF_OVERLAP = (
     "controlarm revisions --table",
     "controlarm semantics fully_dedup/seed-0 --no-shifts",
     "controlarm review ../decisions.json",
-    "controlarm precision",
     "controlarm upgrade",
 )
-OF_REGISTRATION = ("controlarm lock --accept-margin 0.02 --reason timing", "controlarm amend --reason timing")
+OF_REGISTRATION = (
+    "controlarm precision",
+    "controlarm lock --accept-margin 0.02 --reason timing",
+    "controlarm amend --reason timing",
+)
 
 
 def run(command: str, folder: Path) -> float:
@@ -83,16 +85,19 @@ def stage_seconds(study: Path) -> Counter[str]:
     return seconds
 
 
-def command_seconds(study: Path, overlap: bool) -> dict[str, float]:
-    seconds = {command: run(command, study) for command in OF_ANY_STUDY}
+def command_seconds(study: Path, overlap: bool, register: bool) -> Iterator[tuple[str, float]]:
+    def timings(commands: Iterable[str]) -> Iterator[tuple[str, float]]:
+        return ((command, run(command, study)) for command in commands)
+
+    yield from timings(OF_ANY_STUDY)
     if overlap:
         shutil.copytree(study / "data/raw", study.parent / "archives")
         decisions = {"format_version": 1, "source": "demo", "decisions": {"pair": "same"}}
         (study.parent / "decisions.json").write_text(json.dumps(decisions))
-        seconds |= {command: run(command, study) for command in OF_OVERLAP}
+        yield from timings(OF_OVERLAP)
+    if overlap and register:
         change(study / "params.yaml", "profile", "confirmatory")
-        seconds |= {command: run(command, study) for command in OF_REGISTRATION}
-    return seconds
+        yield from timings(OF_REGISTRATION)
 
 
 def table_seconds(root: Path, rows: int) -> Iterator[tuple[str, float]]:
@@ -150,9 +155,7 @@ def main(name: str | None, times: int, widths: tuple[int, int], changes: tuple[s
             stages = stage_seconds(study)
             print_table(["stage", "seconds"], [*stages.items(), ("all", stages.total())])
         if not {"stages", "commands"} & set(skip):
-            seconds = command_seconds(study, overlap=not name)
-            rows = ((command, taken, taken / seconds[BARE]) for command, taken in seconds.items())
-            print_table(["command", "seconds", "in starts of Python"], rows)
+            print_table(["command", "seconds"], command_seconds(study, not name, "registration" not in skip))
         if "tables" not in skip and not name:
             print_table([f"on {TABLE_ROWS * times:,} texts", "seconds"], table_seconds(root, TABLE_ROWS * times))
 
