@@ -99,9 +99,9 @@ class Matcher:
         return opening.market._replace(owner=exact.owner, column=exact.column)
 
     def _screen(self, rows: torch.Tensor, columns: torch.Tensor, guess: Guess) -> Screen | None:
-        """Directions drift with the map, and tails shorten as it improves. The cheapest screen is kept a while."""
+        """Directions drift with the map, and tails shorten as it improves: quickly at first, and then slowly."""
         self._calls += 1
-        if not (self._last_screen and self._last_screen.tails) or self._calls % CALLS_A_SCREEN == 0:
+        if not self._last_screen or self._calls < CALLS_A_SCREEN or self._calls % CALLS_A_SCREEN == 0:
             self._last_screen = choose_screen(rows, columns, guess)
         return self._last_screen
 

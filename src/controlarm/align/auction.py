@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from controlarm.align.bounds import ABSENT, Scores
-from controlarm.align.shortlists import Shortlists, rescore, shortlist
+from controlarm.align.shortlists import Room, Shortlists, note_price, rescore, shortlist
 from controlarm.arrays.kernels import kernel
 from controlarm.arrays.rows import Doubles, Indices
 
@@ -83,7 +83,7 @@ def _buy(market: Market, row: int, column: int, value: float, lead: float, step:
 
 @kernel
 def bid(
-    scores: Scores, lists: Shortlists, market: Market, step: float, waiting: Indices, limit: int, space: Doubles
+    scores: Scores, lists: Shortlists, market: Market, step: float, waiting: Indices, limit: int, room: Room
 ) -> tuple[int, int]:
     """Let the waiting rows bid until all are matched, or `limit` bids are made, or scores are computed twice as often.
 
@@ -107,7 +107,7 @@ def bid(
             if scores.line[row] == ABSENT:
                 head, count = (head + 1) % len(waiting), count - 1
             else:
-                rescored += (shortlist(row, scores, lists, prices, floor, space) + 3) // 4
+                rescored += (shortlist(row, row, scores, lists, prices, floor, room) + 3) // 4
             continue
         unsure = second_slot if lists.exact[row, first_slot] and second > lists.bound[row] else first_slot
         if not lists.exact[row, unsure]:
@@ -117,6 +117,7 @@ def bid(
         bids += 1
         column, market.score[bidder] = int(lists.columns[row, first_slot]), lists.scores[row, first_slot]
         loser = _buy(market, bidder, column, best, best - max(second, lists.bound[row]), step)
+        note_price(room, column, prices[column])
         if loser == FREE:
             count -= 1
         else:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from controlarm.align.bounds import Scores, add_tails
-from controlarm.align.candidates import Keys, candidates, new_keys
+from controlarm.align.candidates import ROOM, Keys, candidates
 from controlarm.align.guess import sample
 from controlarm.arrays.kernels import vector_kernel
-from controlarm.arrays.rows import Doubles, Floats
+from controlarm.arrays.rows import Doubles, Floats, Indices
 from controlarm.arrays.threads import over_rows
 
 CHOICES = 32  # of each row
@@ -31,8 +31,9 @@ def balanced_prices(scores: Scores, prices: Doubles, spread: float) -> Doubles |
     One more row, with a score of zero and a weight of m - n, takes up the columns that are left over. None where the
     choices tie.
     """
+    leaders = _leaders(scores, prices)
     for _ in range(TRIES):
-        if not (balanced := _balance(scores, prices, spread)):
+        if not (balanced := _balance(scores, prices, leaders, spread)):
             return None
         prices, stuck = balanced
         if stuck < STUCK:
@@ -40,11 +41,23 @@ def balanced_prices(scores: Scores, prices: Doubles, spread: float) -> Doubles |
     return prices
 
 
-def _balance(scores: Scores, prices: Doubles, spread: float) -> tuple[Doubles, float] | None:
+def _leaders(scores: Scores, prices: Doubles) -> Indices:
+    """For each column, the first that seems identical to it. That one stands for them all, or they would fill the
+    choices and get unlike prices."""
+    lines = sample(scores.matrix, 16)
+    marks = prices + (lines * np.sqrt(np.arange(2, len(lines) + 2))[:, None]).sum(axis=0)
+    _, first, group = np.unique(marks, return_index=True, return_inverse=True)
+    leaders: Indices = first[group]
+    return leaders
+
+
+def _balance(scores: Scores, prices: Doubles, leaders: Indices, spread: float) -> tuple[Doubles, float] | None:
     spare = len(prices) - len(scores.matrix)
     prices = np.maximum(prices, np.partition(prices, spare)[spare])
     costs = (prices - prices.min()).astype(np.float32)
-    columns, values = _choices(scores, costs)
+    supply = np.bincount(leaders, minlength=len(prices)).astype(np.float32)
+    columns, values = _choices(scores, np.where(supply, costs, np.float32(1e20)))
+    per_unit = 1 / supply.clip(min=1)
     scale = min(spread, DEPTHS * float(np.median(sample(values).max(axis=1) - np.median(sample(values), axis=1))))
     if scale <= 2.0**-16 * spread + 1e-20:
         return None
@@ -54,17 +67,17 @@ def _balance(scores: Scores, prices: Doubles, spread: float) -> tuple[Doubles, f
         temperature, most = np.float32(share * scale), np.float32(LARGEST_MOVE * scale)
         _log_choices(columns, values, moves, temperature, choices)
         np.exp(choices, out=choices)
-        left_over = np.exp(np.maximum(((costs + moves).min() - costs - moves) / temperature, -40))
+        left_over = supply * np.exp(np.maximum(((costs + moves).min() - costs - moves) / temperature, -40))
         low, high = np.maximum((moves - most) / temperature, -15), np.minimum((moves + most) / temperature, 15)
         log_appeal, speed = np.zeros((2, len(prices)), np.float32)
         for _ in range(SCALINGS):
             appeal = np.exp(log_appeal)
             np.multiply(left_over, spare / (left_over * appeal).sum(), out=demand)
             _add_demand(columns, choices, appeal, demand)
-            speed = MOMENTUM * speed - OVERSHOOT * np.log((demand * appeal).clip(1e-2, 1e2))
+            speed = MOMENTUM * speed - OVERSHOOT * np.log((demand * appeal * per_unit).clip(1e-2, 1e2))
             speed = (log_appeal + speed).clip(low, high) - log_appeal
             log_appeal += speed
-        moves -= temperature * log_appeal
+        moves -= temperature * log_appeal[leaders]
     return prices + moves, float(np.mean(np.abs(moves - np.median(moves)) > 0.6 * most))
 
 
@@ -73,7 +86,10 @@ def _choices(scores: Scores, costs: Floats) -> tuple[NDArray[np.int32], Floats]:
     shape, a, b = (len(scores.matrix), CHOICES), scores.row_tails, scores.column_tails
     columns, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
     handicaps = costs + a.length.mean() * b.length if len(a.codes) else costs  # a long tail inflates a column's bounds
-    over_rows(lambda i, j: _choose(i, j, scores, handicaps, costs, columns, values, new_keys()), len(columns))
+    over_rows(
+        lambda i, j: _choose(i, j, scores, handicaps, costs, columns, values, np.empty((2, ROOM), np.int32)),
+        len(columns),
+    )
     return columns, values
 
 
@@ -90,8 +106,9 @@ def _choose(
 ) -> None:
     """Places that are left over get a value that no row would choose."""
     for row in range(start, stop):
-        count, _ = candidates(scores, row, min(row + 1, stop - 1), handicaps, CHOICES - CHOICES // 10, keys)
-        found = keys.columns[: min(count, CHOICES)]
+        line, ahead, unit = scores.matrix[row], scores.matrix[min(row + 1, stop - 1)], np.float32(scores.unit[row])
+        count, _ = candidates(line, ahead, unit, handicaps, np.float32(0), CHOICES - CHOICES // 10, keys[0], keys[1])
+        found = keys[1][: min(count, CHOICES)]
         if len(scores.row_tails.codes):
             add_tails(scores, row, found)
         for slot in range(CHOICES):

@@ -4,38 +4,37 @@ Lane k holds the columns k, k + LANES, k + 2 LANES, ... A *key* is a column's va
 the lane written over the last bits. A lane's best columns then come from maxima and minima, which fill whole vectors.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from controlarm.align.bounds import Scores
 from controlarm.arrays.kernels import prefetch, sign_flipped, sortable, vector_kernel
 from controlarm.arrays.rows import Floats
 
 LANES = 256
 LEAST_COLUMNS = 4 * LANES
+ROOM = 3 * LANES  # in `best`, for each lane's best key, then each one's second and third; and enough for `found`
+Keys: TypeAlias = NDArray[np.int32]
 _LOWEST = np.int32(-(2**31))
 
 
-class Keys(NamedTuple):
-    """Room for one thread."""
-
-    best: NDArray[np.int32]  # each lane's best key, then each one's second, then each one's third
-    columns: NDArray[np.int32]
-
-
-def new_keys() -> Keys:
-    return Keys(np.empty(3 * LANES, np.int32), np.empty(2 * LANES, np.int32))
-
-
 @vector_kernel
-def candidates(scores: Scores, row: int, then: int, costs: Floats, wanted: int, keys: Keys) -> tuple[int, float]:
-    """Put about so many of a row's best columns in `keys.columns`. The row `then` is fetched meanwhile.
+def candidates(
+    line: NDArray[Any],
+    ahead: NDArray[Any],
+    unit: np.float32,
+    costs: Floats,
+    floor: np.float32,
+    wanted: int,
+    best: Keys,
+    found: Keys,
+) -> tuple[int, float]:
+    """Put about so many of a line's best columns in `found`. A value is an entry times `unit`, less the larger of its
+    cost and `floor`. The line `ahead` is fetched meanwhile.
 
     Returns their number, and a value that no other column exceeds by more than the rounding of its cost.
     """
-    line, ahead, unit, best = scores.matrix[row], scores.matrix[then], np.float32(scores.unit[row]), keys.best
     mask = np.int32(1)
     while mask < len(line) // LANES:
         mask = np.int32(2 * mask + 1)
@@ -46,16 +45,17 @@ def candidates(scores: Scores, row: int, then: int, costs: Floats, wanted: int, 
         entries, their_costs = line[run * LANES :], costs[run * LANES :]
         prefetch(ahead[run * LANES : (run + 2) * LANES])
         for lane in range(LANES):
-            three = best[lane], best[LANES + lane], best[2 * LANES + lane]
-            three = _insert(three, np.float32(entries[lane]) * unit - their_costs[lane], mask, run)
-            three = _insert(three, np.float32(entries[LANES + lane]) * unit - their_costs[LANES + lane], mask, run + 1)
+            value = np.float32(entries[lane]) * unit - max(their_costs[lane], floor)
+            three = _insert((best[lane], best[LANES + lane], best[2 * LANES + lane]), value, mask, run)
+            value = np.float32(entries[LANES + lane]) * unit - max(their_costs[LANES + lane], floor)
+            three = _insert(three, value, mask, run + 1)
             best[lane], best[LANES + lane], best[2 * LANES + lane] = three
     prefetch(ahead[whole * LANES :])
     for run in range(whole, len(line) // LANES + 1):
         entries, their_costs = line[run * LANES : (run + 1) * LANES], costs[run * LANES :]
         for lane in range(len(entries)):
-            three = best[lane], best[LANES + lane], best[2 * LANES + lane]
-            three = _insert(three, np.float32(entries[lane]) * unit - their_costs[lane], mask, run)
+            value = np.float32(entries[lane]) * unit - max(their_costs[lane], floor)
+            three = _insert((best[lane], best[LANES + lane], best[2 * LANES + lane]), value, mask, run)
             best[lane], best[LANES + lane], best[2 * LANES + lane] = three
 
     bound, count = cutoff(best[: 2 * LANES], wanted), 0
@@ -65,7 +65,7 @@ def candidates(scores: Scores, row: int, then: int, costs: Floats, wanted: int, 
             reaching |= np.int64(some[bit] >= bound) << bit
         while reaching:
             bit = int(np.float64(reaching & -reaching).view(np.int64) >> 52 & 0x7FF) - 1023  # the lowest that is set
-            keys.columns[count] = (some[bit] & mask) * LANES + first % LANES + bit
+            found[count] = (some[bit] & mask) * LANES + first % LANES + bit
             count, reaching = count + 1, reaching & reaching - 1
     for place in range(2 * LANES, 3 * LANES):
         bound = max(bound, best[place])

@@ -9,9 +9,9 @@ import torch
 from controlarm.align.auction import FREE, SPARE, Market
 from controlarm.align.balancing import balanced_prices
 from controlarm.align.bounds import Scores
-from controlarm.align.candidates import LEAST_COLUMNS, new_keys
+from controlarm.align.candidates import LEAST_COLUMNS
 from controlarm.align.guess import sample
-from controlarm.align.shortlists import WORKSPACE, Shortlists, empty_lists, list_rows, list_rows_quickly
+from controlarm.align.shortlists import Shortlists, empty_lists, list_rows, new_room
 from controlarm.arrays.rows import Doubles, Indices
 from controlarm.arrays.threads import over_rows
 
@@ -34,16 +34,7 @@ def open_on_host(scores: Scores, prices: Doubles, warm: bool) -> Opening:
     if large and warm and (balanced := balanced_prices(scores, prices, spread)) is not None:
         prices, step = balanced, BALANCED_STEP
     market, lists = new_market(prices, len(matrix)), empty_lists(len(matrix), scores.rows.dtype)
-    prices = np.maximum(prices, market.floor[0])
-
-    def list_some(start: int, stop: int) -> None:
-        space = np.empty(WORKSPACE)
-        if large:
-            list_rows_quickly(start, stop, scores, lists, prices, prices.astype(np.float32), new_keys(), space)
-        else:
-            list_rows(start, stop, scores, lists, prices, space)
-
-    over_rows(list_some, len(matrix))
+    over_rows(lambda i, j: list_rows(i, j, scores, lists, prices, market.floor[0], new_room(prices)), len(matrix))
     _find_twins(scores, lists)
     return Opening(scores, lists, market, spread * step)
 

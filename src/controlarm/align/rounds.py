@@ -9,12 +9,12 @@ from controlarm.align.auction import FREE, SPARE, Market
 from controlarm.align.bounds import ABSENT
 from controlarm.align.opening import Opening
 from controlarm.align.scores import asking_prices
-from controlarm.align.shortlists import WORKSPACE
+from controlarm.align.shortlists import new_room
 from controlarm.arrays.rows import Reals
 
 # These set the time taken, never the optimum.
 STEP_RATIO = 5
-BIDS_PER_ROW = 8  # between two looks at how the auction is going
+BIDS_PER_ROW = 16  # between two looks at how the auction is going
 PROOF_PASSES = 12  # over the matrix: about the cost of one more round of bids on tied scores
 RESCORES_PER_ROW = 32  # of four scores each, beyond which the whole float32 matrix is cheaper
 
@@ -59,10 +59,10 @@ def run_auction(opening: Opening, most_regret: float | None = None) -> End:
 def _match_all(opening: Opening, step: float, first: bool, most_rescored: int) -> tuple[float, int]:
     """Let the rows without a column bid until each has one. Returns the last step and the scores computed."""
     scores, lists, market, _, fetch = opening
-    rows, space = len(market.column), np.empty(WORKSPACE)
+    rows, room = len(market.column), new_room(market.prices)
     waiting, limit, bids, rescored, looks = np.flatnonzero(market.column == FREE), BIDS_PER_ROW * rows, 0, 0, 0
     while len(waiting) and rescored < most_rescored:
-        more_bids, more = auction.bid(scores, lists, market, step, waiting, limit - bids, space)
+        more_bids, more = auction.bid(scores, lists, market, step, waiting, limit - bids, room)
         waiting, bids, rescored = np.flatnonzero(market.column == FREE), bids + more_bids, rescored + more
         if bids >= limit:
             bids, looks = 0, looks + 1

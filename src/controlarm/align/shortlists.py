@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from controlarm.align.bounds import Scores, add_tails, remember
-from controlarm.align.candidates import Keys, candidates, cutoff
+from controlarm.align.candidates import LEAST_COLUMNS, ROOM, Keys, candidates, cutoff
 from controlarm.arrays.kernels import kernel, vector_kernel
 from controlarm.arrays.rows import Doubles, Floats, Indices
 
@@ -15,7 +15,6 @@ WANTED = 52  # columns to aim for, so that few lists overflow
 BY_HEADS = 80  # the same, where most will drop out once their tails are added
 SURE_SLOTS = 8  # of a screened shortlist, which are computed in full before any bid, on all threads
 LANES = 544  # whole vectors, but no power of two, whose strides would collide in the cache
-WORKSPACE = 2 * LANES  # the length of `space`
 
 
 class Shortlists(NamedTuple):
@@ -38,31 +37,61 @@ def empty_lists(rows: int, dtype: np.dtype) -> Shortlists:
     return Shortlists(columns, scores, ceilings, exact, np.empty(rows, np.int64), np.empty(rows), np.arange(rows))
 
 
-@kernel
-def list_rows(start: int, stop: int, scores: Scores, lists: Shortlists, prices: Doubles, space: Doubles) -> None:
-    """The first lists. No price is below the floor."""
-    for row in range(start, stop):
-        shortlist(row, scores, lists, prices, -np.inf, space)
+class Room(NamedTuple):
+    """What one thread needs for listing."""
+
+    space: Doubles
+    keys: Keys
+    costs: Floats  # the prices in float32, which may lag behind them
+    dearest: Floats  # the largest size that a cost has had
+
+
+def new_room(prices: Doubles) -> Room:
+    costs = prices.astype(np.float32)
+    return Room(np.empty(2 * LANES), np.empty((2, ROOM), np.int32), costs, np.abs(costs).max(keepdims=True))
 
 
 @kernel
-def list_rows_quickly(
-    start: int, stop: int, scores: Scores, lists: Shortlists, prices: Doubles, costs: Floats, keys: Keys, space: Doubles
+def note_price(room: Room, column: int, price: float) -> None:
+    room.costs[column], room.dearest[0] = price, max(room.dearest[0], abs(price))
+
+
+@kernel
+def list_rows(
+    start: int, stop: int, scores: Scores, lists: Shortlists, prices: Doubles, floor: float, room: Room
 ) -> None:
-    """The same from `costs`, the prices in float32, with bounds that allow for that rounding."""
-    wanted, slack = BY_HEADS if len(scores.row_tails.codes) else WANTED, 0.0
-    for cost in costs:
-        slack = max(slack, abs(cost) * 2.0**-21 + 2.0**-120)
     for row in range(start, stop):
-        count, bound = candidates(scores, row, min(row + 1, stop - 1), costs, wanted, keys)
-        _keep(row, keys.columns[:count], bound + slack, scores, lists, prices, -np.inf, space)
+        shortlist(row, min(row + 1, stop - 1), scores, lists, prices, floor, room)
         for slot in range(0, min(lists.size[row], SURE_SLOTS) if scores.screened else 0, 4):
             rescore(row, slot, scores, lists)
 
 
 @kernel
-def shortlist(row: int, scores: Scores, lists: Shortlists, prices: Doubles, floor: float, space: Doubles) -> int:
-    """Read a whole row of scores, and list its best columns at today's prices. Returns the scores computed in full."""
+def shortlist(row: int, then: int, scores: Scores, lists: Shortlists, prices: Doubles, floor: float, room: Room) -> int:
+    """List a row's best columns at today's prices, as quickly as tells them apart. Returns the scores computed in full.
+
+    The row `then` is likely to be next.
+    """
+    line, unit, ceilings = scores.matrix[scores.line[row]], scores.unit[row], lists.ceilings[row]
+    grain = 4 * unit if scores.screened else 0.0
+    if len(line) >= LEAST_COLUMNS:
+        ahead = scores.matrix[scores.line[then]][: len(line) * (then != row)]
+        wanted, best, found = BY_HEADS if len(scores.row_tails.codes) else WANTED, room.keys[0], room.keys[1]
+        count, bound = candidates(line, ahead, np.float32(unit), room.costs, np.float32(floor), wanted, best, found)
+        bound += max(room.dearest[0], abs(floor)) * 2.0**-21 + 2.0**-120  # for float32's rounding
+        _keep(row, found[:count], bound, scores, lists, prices, floor, room.space)
+        if lists.size[row] and ceilings[0] - lists.bound[row] >= grain:
+            return 0
+    _list_in_float64(row, scores, lists, prices, floor, room.space)
+    if lists.size[row] and ceilings[0] - lists.bound[row] < grain:
+        return _list_in_full(row, lists.bound[row] - grain, scores, lists, prices, floor, room.space)
+    return 0
+
+
+@kernel
+def _list_in_float64(
+    row: int, scores: Scores, lists: Shortlists, prices: Doubles, floor: float, space: Doubles
+) -> None:
     line, unit = scores.matrix[scores.line[row]], scores.unit[row]
     listed, ceilings, lanes = lists.columns[row], lists.ceilings[row], min(LANES, len(line))
     _lane_maxima(line, unit, prices, floor, space)
@@ -77,8 +106,6 @@ def shortlist(row: int, scores: Scores, lists: Shortlists, prices: Doubles, floo
             value = line[np.uint64(column)] * unit - max(prices[np.uint64(column)], floor)
             size, bound = _offer(listed, ceilings, size, bound, column, value)
     _keep(row, listed[:size], bound, scores, lists, prices, floor, space)
-    tied = scores.screened and lists.size[row] and ceilings[0] - lists.bound[row] < 4 * unit
-    return _list_in_full(row, lists.bound[row] - 4 * unit, scores, lists, prices, floor, space) if tied else 0
 
 
 @kernel
