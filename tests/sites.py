@@ -69,7 +69,7 @@ class Site:
 
     def caveats(self, data, **fields):
         plan = Plan("overlap", {"rows": {"identity": data.rows}, **fields}, frozenset())
-        study = Study("overlap", (), None, lambda _: runs_seen(data, "overlap", TOPICS, lambda _: TOPICS))
+        study = Study("overlap", (), None, lambda _: runs_seen(data, "overlap", TOPICS, lambda _: TOPICS), shown=None)
         label = label_of(study, self.root, "confirmatory", False, lambda: plan)
         assert label.evidence == ("exploratory" if label.registration["caveats"] else "confirmatory")
         return " ".join(label.registration["caveats"])

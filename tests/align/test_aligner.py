@@ -67,8 +67,8 @@ def test_draws_of_x_do_not_depend_on_y(monkeypatch):
     from controlarm.align import aligner
 
     x, y, *_ = world()
-    seen, real = [], aligner._matched_covariance
-    monkeypatch.setattr(aligner, "_matched_covariance", lambda *a: seen.append(a[1].tolist()) or real(*a))
+    seen, real = [], aligner.matched_covariance
+    monkeypatch.setattr(aligner, "matched_covariance", lambda *a: seen.append(a[1].tolist()) or real(*a))
     WassersteinProcrustes(**SMALL).fit(x, y)
     WassersteinProcrustes(**SMALL).fit(x, y[:150])
     assert len(seen) == 11
@@ -135,18 +135,15 @@ def test_the_iteration_takes_dead_dimensions_in_its_stride(dead):
     assert np.isclose((factor * matrix).sum(), torch.linalg.svdvals(matrix.double()).sum(), rtol=1e-8)
 
 
-@pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("rank", [0, 1, 509])
-def test_a_large_singular_matrix_has_an_orthogonal_factor(monkeypatch, threads, rank):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+def test_a_large_singular_matrix_has_an_orthogonal_factor(rank):
     matrix = np.random.default_rng(3).standard_normal((512, 512), np.float32) * (np.arange(512) < rank)
     factor = polar_factor(matrix).double().numpy()
     assert np.allclose(factor.T @ factor, np.eye(512), atol=1e-5)
     assert np.isclose((factor * matrix).sum(), np.linalg.norm(matrix, "nuc"), rtol=1e-5)
 
 
-def test_a_large_polar_factor_on_one_thread(monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+def test_a_large_polar_factor():
     random = np.random.default_rng(3)
     rotation = np.linalg.qr(random.normal(size=(520, 512)))[0]
     assert np.allclose(polar_factor((rotation * random.uniform(0.1, 1, 512)).astype("f4")), rotation, atol=1e-5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import partial
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -11,6 +11,7 @@ import torch
 
 from controlarm.align import published
 from controlarm.align.assignment import Matcher
+from controlarm.align.batches import Match, mapped, matched_covariance
 from controlarm.align.centers import anchored_grams, centred_gram, tabu_match
 from controlarm.align.device_kmeans import kmeans_together
 from controlarm.align.kmeans import kmeans
@@ -18,17 +19,14 @@ from controlarm.align.pairs import checked_pairs
 from controlarm.align.polar import polar_factor
 from controlarm.align.screening import LEAST_SCORES, short_tailed_axes
 from controlarm.align.sides import Bank, Side, normalise, open_bank, take_rows
-from controlarm.arrays.kernels import aligned_empty
-from controlarm.arrays.products import full_precision, inner_products, worth_quantising
+from controlarm.arrays.products import inner_products, worth_quantising
 from controlarm.arrays.rows import Floats, Indices, Reals, Rows, choose_device, to_numpy
-from controlarm.arrays.threads import in_threads, over_rows, own_threads, pieces
+from controlarm.arrays.threads import in_threads, own_threads
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 
-Match = Callable[[torch.Tensor, torch.Tensor, Indices], tuple[Indices, Indices]]
 Procrustes = Callable[[torch.Tensor, int], torch.Tensor]
 
-PIECE = 384  # rows that a CPU multiplies at a time, which stay in its cache and reuse one block of memory
 TURNED_BATCHES = 8  # the most of y for which a rotated copy is worth its memory
 
 
@@ -188,7 +186,7 @@ class WassersteinProcrustes(Aligner):
         covariance, blocks = torch.zeros_like(coarse), []
         for start in range(0, min(len(x_order), len(y_order)), self.batch_size):
             x_ids, y_ids = (np.sort(order[start : start + self.batch_size]) for order in (x_order, y_order))
-            covariance += _matched_covariance(x, x_ids, y, y_ids, coarse, match)
+            covariance += matched_covariance(x, x_ids, y, y_ids, coarse, match)
             blocks.append([len(x_ids), len(y_ids)])
         return procrustes(covariance, sum(map(min, blocks))), blocks
 
@@ -200,9 +198,10 @@ class WassersteinProcrustes(Aligner):
         if min(x.size, y.size, self.batch_size) ** 2 < LEAST_SCORES or not worth_quantising(batch, batch):
             return None
         axes = short_tailed_axes(batch)
-        rows = _mapped(y.take(np.arange(y.size)), axes.T)
+        rows = mapped(y.take(np.arange(y.size)), axes.T)
         return axes, Bank(y.size, y.mean, y.device, partial(take_rows, rows), {})
 
+    @own_threads()
     def _refine(self, x: Bank, y: Bank, weights: torch.Tensor, procrustes: Procrustes) -> tuple[torch.Tensor, int]:
         """Alternate matching a batch and solving for the map; and the number of steps run."""
         x_random, y_random = (stream(self.seed, "fit", name, "refinement") for name in ("x", "y"))
@@ -210,7 +209,7 @@ class WassersteinProcrustes(Aligner):
         same_batch_each_step = max(x.size, y.size) <= self.batch_size
         for step in range(self.iterations):
             x_ids, y_ids = self._draw(x, x_random), self._draw(y, y_random)
-            covariance = _matched_covariance(x, x_ids, y, y_ids, weights, match)
+            covariance = matched_covariance(x, x_ids, y, y_ids, weights, match)
             previous, weights = weights, procrustes(covariance, min(len(x_ids), len(y_ids)))
             if same_batch_each_step and torch.equal(weights, previous):
                 return weights, step + 1  # a fixed point: the remaining steps would change nothing
@@ -223,38 +222,3 @@ def _procrustes(x: Bank, y: Bank, known: Indices) -> Procrustes:
         return lambda covariance, matched: polar_factor(covariance)
     mean_known = inner_products(x.take(known[:, 0]).T, y.take(known[:, 1]).T) / len(known)
     return lambda covariance, matched: polar_factor(covariance + matched * mean_known)
-
-
-def _matched_covariance(
-    x: Bank, x_ids: Indices, y: Bank, y_ids: Indices, weights: torch.Tensor, match: Match
-) -> torch.Tensor:
-    """The sum of x' y over the one-to-one pairs of these rows that have the largest total of x W y'."""
-    with full_precision(x.device), own_threads():
-        x_batch, y_batch = x.take(x_ids), y.take(y_ids)
-        rows, columns = match(_mapped(x_batch, weights), y_batch, y_ids)
-        return _covariance(x_batch, rows, y_batch, columns)
-
-
-def _covariance(x: torch.Tensor, rows: Indices, y: torch.Tensor, columns: Indices) -> torch.Tensor:
-    def of(piece: slice) -> torch.Tensor:
-        return inner_products(take_rows(x, rows[piece]).T, take_rows(y, columns[piece]).T)
-
-    def part(start: int, stop: int) -> torch.Tensor:
-        return reduce(torch.Tensor.add_, map(of, pieces(start, stop, PIECE)))
-
-    return reduce(torch.Tensor.add_, over_rows(part, len(rows))) if x.is_cpu else of(slice(None))
-
-
-def _mapped(rows: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    columns = weights.T.contiguous()
-    if not rows.is_cpu:
-        return inner_products(rows, columns)
-    mapped = torch.from_numpy(aligned_empty((len(rows), len(columns))))
-
-    def part(start: int, stop: int) -> None:
-        for piece in pieces(start, stop, PIECE):
-            mapped[piece] = inner_products(rows[piece], columns)
-
-    with full_precision(rows.device):
-        over_rows(part, len(rows))
-    return mapped

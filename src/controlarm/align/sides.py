@@ -49,10 +49,12 @@ def open_bank(rows: Rows | Side, device: torch.device, name: str) -> Bank:
 
 
 def take_rows(rows: torch.Tensor, indices: Indices) -> torch.Tensor:
-    if rows.is_cpu:  # NumPy asks for huge pages, which makes a fresh batch three times faster to fill
-        values = rows.numpy()
-        return torch.from_numpy(values.take(indices, 0, aligned_empty((len(indices), values.shape[1])), mode="clip"))
-    return rows[torch.from_numpy(indices).to(rows.device)]
+    if not rows.is_cpu:
+        return rows[torch.from_numpy(indices).to(rows.device)]
+    # NumPy asks for huge pages, which makes a fresh batch three times faster to fill. Only "raise" copies twice.
+    values, taken = rows.numpy(), aligned_empty((len(indices), rows.shape[1]))
+    over_rows(lambda i, j: values.take(indices[i:j], 0, taken[i:j], mode="clip"), len(indices))
+    return torch.from_numpy(taken)
 
 
 def prepare(rows: Rows, device: str | torch.device = "cpu", name: str = "rows") -> Side:

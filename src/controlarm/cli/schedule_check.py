@@ -21,7 +21,7 @@ def check_schedule(root: Path, name: str, study: Path) -> tuple[bool | None, str
     if missing := [path.relative_to(study) for path in stored if not path.exists()]:
         return None, f"{SCHEDULE} follows from {missing[0]}, which this site lacks"
     try:
-        outcomes = (study_named(name).shown or _shown_by_families)(study)
+        outcomes = study_named(name).shown(study)
     except DamagedError:
         raise
     except (UserError, FileNotFoundError) as error:
@@ -47,14 +47,3 @@ def _claims(content: bytes | None) -> tuple[Any, ...] | None:
         return schedule["outcomes"], failures, schedule.get("failed_attempt")
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
-
-
-def _shown_by_families(study: Path) -> list[str]:
-    from controlarm.fits.seen import Data
-    from controlarm.masks.selection import read_selection
-    from controlarm.studies.families.design import load_design
-    from controlarm.studies.families.seen import topics_of
-
-    design = load_design(study)
-    data = Data.of(study, design.source, read_selection(study / "data/selection"))
-    return data.outcomes(topics_of(design.panel.members))

@@ -1,7 +1,7 @@
 """What a study is to the registry, and the label that its results get."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Study:
     plan: Callable[[Path], Plan]
     seen: Callable[[Path], list[Seen]]
     part_of: Callable[[str, dict[str, Any]], str | None] = lambda key, fields: None
-    shown: Callable[[Path], list[str]] | None = None
+    shown: Callable[[Path], list[str]] = field(kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,12 @@ def outcomes_seen(study: Path) -> list[Seen]:
     return families_seen(Data.of(study, design.source, read_selection(study / "data/selection")), _new_topics(design))
 
 
+def outcomes_shown(study: Path) -> list[str]:
+    design = load_design(study)
+    data = Data.of(study, design.source, read_selection(study / "data/selection"))
+    return data.outcomes(topics_of(design.panel.members))
+
+
 def label_run(design: Design, fits: dict[str, Task]) -> Label:
     purpose, synthetic = design.profile.purpose, design.source.synthetic
     return label_of(STUDY, Path(), purpose, synthetic, lambda: plan_of(design, fits, Path()))
@@ -77,4 +83,4 @@ def _frozen(member: Member, data: Path) -> dict[str, Any]:
     }
 
 
-STUDY = Study(NAME, ("embed",), current_plan, outcomes_seen)
+STUDY = Study(NAME, ("embed",), current_plan, outcomes_seen, shown=outcomes_shown)

@@ -89,4 +89,4 @@ def _data(design: Design) -> Data:
     )
 
 
-STUDY = Study(NAME, ("masks", "arrays"), current_plan, outcomes_seen, part_of, outcomes_shown)
+STUDY = Study(NAME, ("masks", "arrays"), current_plan, outcomes_seen, part_of, shown=outcomes_shown)

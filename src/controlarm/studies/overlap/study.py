@@ -132,4 +132,4 @@ def plan_record(schedule: Schedule, source: Source, profile_name: str) -> dict[s
     }
 
 
-STUDY = Study(MAIN_STUDY, ("select", "embeddings"), current_plan, outcomes_seen, part_of, outcomes_shown)
+STUDY = Study(MAIN_STUDY, ("select", "embeddings"), current_plan, outcomes_seen, part_of, shown=outcomes_shown)

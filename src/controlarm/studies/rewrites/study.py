@@ -103,4 +103,4 @@ def write_standing() -> None:
     write_json(layout.PLAN, {"format_version": FORMAT_VERSION, **asdict(standing)})
 
 
-STUDY = Study("rewrites", ("score_development",), current_plan, outcomes_seen, part_of, outcomes_shown)
+STUDY = Study("rewrites", ("score_development",), current_plan, outcomes_seen, part_of, shown=outcomes_shown)
