@@ -33,10 +33,11 @@ class Watched(WassersteinProcrustes):
 
 @click.command(help=__doc__)
 @click.option("--samples", default=3, show_default=True, help="Timings of each published solver.")
-def main(samples: int) -> None:
-    images, texts = real_rows()
-    WassersteinProcrustes(3, 1, 1024, 2, device="cpu").fit(images[:1100], texts[:1100])  # compiles
-    aligner = Watched(device="cpu")
+@click.option("--swapped", is_flag=True, help="Map the texts to the images, on which no solver was tuned.")
+def main(samples: int, swapped: bool) -> None:
+    images, texts = real_rows()[:: -1 if swapped else 1]
+    WassersteinProcrustes(3, 1, 3000, 6, device="cpu").fit(images[:3100], texts[:3100])  # compiles
+    aligner = Watched(seed=1, device="cpu")
     aligner.refinement = []
     aligner.steps = [round(aligner.iterations * (i + 0.5) / samples) for i in range(samples)]
     seconds, (x, y) = timed(lambda: (aligner._bank(images, "x"), aligner._bank(texts, "y")))

@@ -25,8 +25,8 @@ def save(folder: str, world: str) -> None:
 def measure(folder: str) -> list[object]:
     torch.set_num_threads(1)
     x, y = (np.load(Path(folder, f"{role}.npy")) for role in ROLES)
-    WassersteinProcrustes(3, 1, 3000, 2, device="cpu").fit(x[:3000], y[:3000])  # compiles
-    aligner, bid, bids = WassersteinProcrustes(device="cpu"), auction.bid, []
+    WassersteinProcrustes(3, 1, 3000, 6, device="cpu").fit(x[:3100], y[:3100])  # compiles
+    aligner, bid, bids = WassersteinProcrustes(seed=1, device="cpu"), auction.bid, []
 
     def counted(*arguments):
         found = bid(*arguments)

@@ -79,8 +79,8 @@ def denied(words: Words, other: Words) -> Iterator[tuple[Span, Span]]:
         wanted = {_base(words, place, other) for place in scope}
         around, head = words.surroundings(scope[0], scope[0] + 1), _base(words, scope[0], other)
         matches = []
-        for place in (place for place, word in enumerate(other.stems) if word == head):
-            clause = [at for at, number in enumerate(other.clause) if number == other.clause[place]]
+        for place in other.places.get(head, ()):
+            clause = other.clause_of(place)
             if wanted <= {other.stems[at] for at in clause}:
                 negative = any(_is_negative(other, at, words) for at in clause)
                 matches.append((likeness(around, other.surroundings(place, place + 1)) + negative / 2, negative, place))
@@ -95,7 +95,7 @@ def reversed_words(words: Words, other: Words) -> Iterator[tuple[Span, Span]]:
     for place, word in ours.items():
         score, same, match = _counterpart(word, theirs)
         # Where the other text has this word too, its clauses may only have moved, and more is asked.
-        least = LEAST_LIKENESS * (1 + (words.stems[place] in other.stems))
+        least = LEAST_LIKENESS * (1 + (words.stems[place] in other.places))
         mutual = not same and score >= least and not _counterpart(theirs[match], ours)[1]
         if mutual and _is_negated(words, place) == _is_negated(other, match):
             yield (place, place + 1), (match, match + 1)

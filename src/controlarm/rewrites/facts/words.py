@@ -1,6 +1,7 @@
 """A passage as a row of words, each of which knows its sentence, its clause and its surroundings."""
 
 import re
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -73,6 +74,17 @@ class Words:
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         return frozenset(self.lower)
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """Of each stem."""
+        found: dict[str, list[int]] = {}
+        for place, word in enumerate(self.stems):
+            found.setdefault(word, []).append(place)
+        return found
+
+    def clause_of(self, place: int) -> range:
+        return range(bisect_left(self.clause, self.clause[place]), bisect_right(self.clause, self.clause[place]))
 
     def surroundings(self, start: int, stop: int, numbers: bool = False) -> dict[str, float]:
         """The content words near a stretch, weighted by nearness, and the very words before and after it."""
