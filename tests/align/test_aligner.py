@@ -135,8 +135,10 @@ def test_the_iteration_takes_dead_dimensions_in_its_stride(dead):
     assert np.isclose((factor * matrix).sum(), torch.linalg.svdvals(matrix.double()).sum(), rtol=1e-8)
 
 
+@pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("rank", [0, 1, 509])
-def test_a_large_singular_matrix_has_an_orthogonal_factor(rank):
+def test_a_large_singular_matrix_has_an_orthogonal_factor(monkeypatch, threads, rank):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     matrix = np.random.default_rng(3).standard_normal((512, 512), np.float32) * (np.arange(512) < rank)
     factor = polar_factor(matrix).double().numpy()
     assert np.allclose(factor.T @ factor, np.eye(512), atol=1e-5)

@@ -21,7 +21,7 @@ from controlarm.align.screening import LEAST_SCORES, short_tailed_axes
 from controlarm.align.sides import Bank, Side, normalise, open_bank, take_rows
 from controlarm.arrays.products import inner_products, worth_quantising
 from controlarm.arrays.rows import Floats, Indices, Reals, Rows, choose_device, to_numpy
-from controlarm.arrays.threads import in_threads, own_threads
+from controlarm.arrays.threads import in_threads
 from controlarm.errors import UserError
 from controlarm.provenance.streams import stream
 
@@ -201,7 +201,6 @@ class WassersteinProcrustes(Aligner):
         rows = mapped(y.take(np.arange(y.size)), axes.T)
         return axes, Bank(y.size, y.mean, y.device, partial(take_rows, rows), {})
 
-    @own_threads()
     def _refine(self, x: Bank, y: Bank, weights: torch.Tensor, procrustes: Procrustes) -> tuple[torch.Tensor, int]:
         """Alternate matching a batch and solving for the map; and the number of steps run."""
         x_random, y_random = (stream(self.seed, "fit", name, "refinement") for name in ("x", "y"))

@@ -23,7 +23,7 @@ from controlarm.errors import UserError
 
 MAX_SCORES = 2**32
 TRIAL_STRIDE, LEAST_FOR_TRIAL = 7, 6000  # rows
-CALLS_A_SCREEN = 8
+CALLS_A_SCREEN = 8  # for which a screen is kept
 
 
 def assign(queries: Rows, keys: Rows) -> tuple[Indices, Indices]:

@@ -13,7 +13,7 @@ from controlarm.arrays.threads import over_rows, own_threads, pieces
 
 Match = Callable[[torch.Tensor, torch.Tensor, Indices], tuple[Indices, Indices]]
 
-PIECE = 384  # rows that a CPU multiplies at a time, which stay in its cache and reuse one block of memory
+PIECE = 768  # rows that a CPU multiplies at a time, which stay in its cache and reuse one block of memory
 
 
 def matched_covariance(

@@ -2,12 +2,12 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 
 from controlarm.arrays.products import inner_products
-from controlarm.arrays.rows import Reals, Rows, as_rows
+from controlarm.arrays.rows import Rows, as_rows
 from controlarm.provenance.streams import stream
 
 # Shares of the Frobenius norm.
@@ -31,18 +31,13 @@ def _svd(matrix: torch.Tensor) -> Sequence[torch.Tensor]:
     rows, columns = matrix.shape
     # Columns that lie a power of two apart collide in the cache. Householder's reflections keep zero rows zero.
     padded = torch.nn.functional.pad(matrix, (0, 0, 0, 8 * (rows >= columns)))
-    left, values, right = map(torch.from_numpy, _scipy_svd()(padded.numpy(), full_matrices=False))
+    if torch.get_num_threads() == 1:
+        from scipy.linalg import svd  # on one core it takes a quarter less time than torch's
+
+        left, values, right = map(torch.from_numpy, svd(padded.numpy(), full_matrices=False, check_finite=False))
+    else:
+        left, values, right = torch.linalg.svd(padded, full_matrices=False)
     return left[:rows], values, right
-
-
-@functools.cache
-def _scipy_svd() -> Callable[..., Sequence[Reals]]:
-    """On one core it is as quick as torch's on two, and leaves no threads spinning."""
-    from scipy.linalg import svd
-    from threadpoolctl import ThreadpoolController
-
-    limited: Callable[..., Sequence[Reals]] = ThreadpoolController().wrap(limits=1, user_api="blas")(svd)
-    return limited
 
 
 def newton_schulz(matrix: torch.Tensor) -> torch.Tensor | None:
