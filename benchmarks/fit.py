@@ -1,7 +1,7 @@
 """One whole fit at the paper's settings on real embeddings, against the published solvers on the same cores.
 
 A fit with the published solvers takes most of an hour, so its total is extrapolated: each solver is timed on a few of
-the very inputs that the fast fit met. The read-out, where SciPy is slowest, is charged as one refinement step.
+the very inputs that the fast fit met. Of the read-out, only the first and largest block is charged.
 """
 
 from functools import partial
@@ -17,14 +17,16 @@ from controlarm.align.centers import centred_gram
 
 
 class Watched(WassersteinProcrustes):
-    """Keeps the inputs of the refinement steps in `steps`."""
+    """Keeps the inputs of the read-out's first block, and of the refinement steps in `steps`."""
 
     def _matcher(self, y):
         match, self.calls = super()._matcher(y), 0
 
         def watch(queries, keys, key_ids):
             self.calls += 1
-            if self.calls in self.steps:
+            if self.read_out is None:
+                self.read_out = queries, keys
+            elif self.calls in self.steps:
                 self.refinement.append((queries, keys))
             return match(queries, keys, key_ids)
 
@@ -38,7 +40,7 @@ def main(samples: int, swapped: bool) -> None:
     images, texts = real_rows()[:: -1 if swapped else 1]
     WassersteinProcrustes(3, 1, 3000, 6, device="cpu").fit(images[:3100], texts[:3100])  # compiles
     aligner = Watched(seed=1, device="cpu")
-    aligner.refinement = []
+    aligner.read_out, aligner.refinement = None, []
     aligner.steps = [round(aligner.iterations * (i + 0.5) / samples) for i in range(samples)]
     seconds, (x, y) = timed(lambda: (aligner._bank(images, "x"), aligner._bank(texts, "y")))
     seconds += timed(lambda: aligner._fit(x, y, None))[0]
@@ -52,8 +54,9 @@ def main(samples: int, swapped: bool) -> None:
     parts = {
         "k-means": (2 * aligner.restarts, [partial(published.sklearn_kmeans, rows, 30, random) for rows in batches]),
         "MPOpt": (aligner.restarts, [partial(published.mpopt_match, *pair, random) for pair in grams[:samples]]),
-        "SciPy": (
-            aligner.iterations + 1,
+        "SciPy, read-out": (1, [partial(published.scipy_assignment, *aligner.read_out)]),
+        "SciPy, refinement": (
+            aligner.iterations,
             [partial(published.scipy_assignment, *p) for p in aligner.refinement],
         ),
         "map and polar factor": (

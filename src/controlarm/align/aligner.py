@@ -198,7 +198,7 @@ class WassersteinProcrustes(Aligner):
         if min(x.size, y.size, self.batch_size) ** 2 < LEAST_SCORES or not worth_quantising(batch, batch):
             return None
         axes = short_tailed_axes(batch)
-        rows = mapped(y.take(np.arange(y.size)), axes.T)
+        rows = mapped(y, np.arange(y.size), axes.T)
         return axes, Bank(y.size, y.mean, y.device, partial(take_rows, rows), {})
 
     def _refine(self, x: Bank, y: Bank, weights: torch.Tensor, procrustes: Procrustes) -> tuple[torch.Tensor, int]:

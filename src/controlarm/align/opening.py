@@ -16,7 +16,7 @@ from controlarm.arrays.rows import Doubles, Indices
 from controlarm.arrays.threads import over_rows
 
 # Shares of the spread of a row's scores.
-COLD_STEP, WARM_STEP, BALANCED_STEP = 1 / 48, 1 / 192, 1 / 400
+COLD_STEP, WARM_STEP, BALANCED_STEP = 1 / 48, 1 / 192, 1 / 600
 
 
 class Opening(NamedTuple):

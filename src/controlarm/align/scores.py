@@ -21,7 +21,7 @@ from controlarm.arrays.rows import Doubles, Floats, Reals
 from controlarm.arrays.threads import over_rows, pieces
 
 TILE_ROWS, TILE_COLUMNS = 512, 2560
-SETS = 8
+SETS = 4
 
 
 def full_scores(

@@ -54,8 +54,9 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 
 
 def over_rows(function: Callable[[int, int], Result], rows: int) -> list[Result]:
-    """`function(start, stop)` over one run of rows for each thread."""
-    parts = max(1, min(thread_count(), rows // LEAST_ROWS))
+    """`function(start, stop)` over runs of rows: two for each thread if long, so that a slow core delays no other."""
+    threads = thread_count()
+    parts = 2 * threads if 1 < threads <= rows // (8 * LEAST_ROWS) else max(1, min(threads, rows // LEAST_ROWS))
     return in_threads(lambda part: function(rows * part // parts, rows * (part + 1) // parts), range(parts))
 
 
