@@ -244,8 +244,9 @@ def test_tails_are_skipped_once_the_axes_make_them_short():
 def test_many_identical_columns_stay_screened(monkeypatch):
     monkeypatch.setattr(assignment, "worth_quantising", lambda a, b: True)
     monkeypatch.setattr(assignment, "choose_screen", screen_of)
+    monkeypatch.setattr(rounds, "RESCORES_PER_ROW", 1000)  # which a row that cannot tell them apart would use up
     queries, keys = np.random.default_rng(6).standard_normal((2, 1100, 64), np.float32)
-    queries[:70] = queries[0]
+    queries[:100] = queries[0]
     match = assignment.Matcher(1100)
     assert_optimal(queries, keys, match(torch.from_numpy(queries), torch.from_numpy(keys), np.arange(1100)))
     assert match._calls_without_screening <= 0

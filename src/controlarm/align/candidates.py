@@ -69,8 +69,8 @@ def candidates(
             count, reaching = count + 1, reaching & reaching - 1
     for place in range(2 * LANES, 3 * LANES):
         bound = max(bound, best[place])
-    value = float(np.int32(sign_flipped(np.int32(bound | mask))).view(np.float32))
-    return count, value + abs(value) * 2.0**-21
+    most = float(np.int32(sign_flipped(np.int32(bound | mask))).view(np.float32))
+    return count, most + abs(most) * 2.0**-21
 
 
 @vector_kernel
