@@ -5,11 +5,11 @@ Kernels allocate nothing. That lets numba drop reference counting, which would c
 
 import functools
 import hashlib
+import inspect
 import math
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -48,8 +48,8 @@ def _sources_digest(module: str) -> str:
     """Of a module and those whose kernels it imports. numba would not notice a change in the latter."""
     names = vars(sys.modules[module])
     others = {value.py_func.__module__ for value in names.values() if is_jitted(value)} - {module}
-    parts = [Path(names["__file__"]).read_bytes(), *(_sources_digest(other).encode() for other in sorted(others))]
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
+    parts = [inspect.getsource(sys.modules[module]), *map(_sources_digest, sorted(others))]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
